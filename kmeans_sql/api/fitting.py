@@ -1,0 +1,41 @@
+"""`run` and `demo`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kmeans_sql.api.base import Commands, Names
+from kmeans_sql.options import Definition
+from kmeans_sql.results.result import Result
+from kmeans_sql.workflows import demo
+from kmeans_sql.workflows.run import Extra, run
+
+
+class FittingCommands(Commands):
+    def run(
+        self,
+        table: str | None = None,
+        cols: Names = (),
+        k: int | str | None = None,
+        *,
+        schema: str | None = None,
+        replace: bool = False,
+        no_write: bool = False,
+        force: bool = False,
+        timeout: float | None = None,
+        **options: Any,
+    ) -> Result:
+        """Cluster a table and write MODEL_CLUSTERS and MODEL_CENTROIDS.
+
+        `options` are those of `kmeans-sql run`, with underscores for hyphens.
+        """
+        definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
+        extras: Sequence[Extra] = ()
+        controls = self._controls(
+            schema, timeout, replace=replace, no_write=no_write, force=force, extras=extras
+        )
+        return run(self.engine, definition, controls)
+
+    def demo(self, *, schema: str | None = None) -> Result:
+        """Load Northwind's orders, build PERFIL and cluster it into Bronze, Prata and Ouro."""
+        perfil = demo.load_demo(self.engine, schema or self.schema)
+        return self.run(str(perfil), demo.COLUMNS, 3, labels=demo.LABELS, schema=schema)

@@ -1,0 +1,25 @@
+"""The command line. It only parses and prints."""
+
+import importlib
+import pkgutil
+import signal
+import sys
+
+import click
+
+from kmeans_sql.cli import commands
+from kmeans_sql.cli.group import cli
+from kmeans_sql.errors import KMeansError
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"{commands.__name__}.{_module.name}")
+
+
+def main() -> None:
+    # A scheduler's SIGTERM then cancels the statement on the server, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        cli(prog_name="kmeans-sql")
+    except KMeansError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""From a table to points: the source, its features and their scaling."""

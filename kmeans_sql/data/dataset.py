@@ -1,0 +1,86 @@
+"""A source made ready for fitting: held still, encoded, counted and scaled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kmeans_sql.data.encoding import check_columns, check_values, encode
+from kmeans_sql.data.features import Feature, axes_of
+from kmeans_sql.data.points import Points, Reader
+from kmeans_sql.data.scaling import scale
+from kmeans_sql.data.source import Key, Source, open_source
+from kmeans_sql.data.statistics import Census, take_census
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.options import Definition, check_size
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Valid until the transaction that prepared it ends."""
+
+    engine: Engine
+    source: Source
+    key: Key
+    reader: Reader
+    census: Census
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(self.reader.features)
+
+    @property
+    def points(self) -> Points:
+        return Points(self.reader.points(), self.census.point_rows, self.reader.weight is not None)
+
+    def too_few_points(self, k: int, distinct: int) -> InputError:
+        fix = f"Use --k {distinct} or fewer." if distinct else "It has no usable rows."
+        return InputError(
+            f"Cannot form {k} clusters: {self.source} has only {distinct} distinct "
+            f"point{'' if distinct == 1 else 's'}. {fix}"
+        )
+
+
+def prepare(
+    engine: Engine,
+    source: Source,
+    definition: Definition,
+    k: int,
+    stored: Sequence[Feature] | None = None,
+) -> Dataset:
+    """Read the source for a fit of up to k clusters, with `stored` features or new ones."""
+    check_columns(source, definition)
+    check_size(k, len(definition.cols))
+    engine.progress(f"Reading {source}")
+    source, key = open_source(engine, source, definition)
+    features = stored or _fillable(encode(engine, source, definition), definition)
+    check_size(k, len(axes_of(features)))
+    check_values(engine, source, features)
+    weight = source.column(definition.weight) if definition.weight else None
+    reader = Reader(
+        engine.dialect,
+        source.relation,
+        features,
+        Feature(weight.name, weight.type) if weight else None,
+        unit_length=definition.metric == "cosine",
+    )
+    census = take_census(engine, reader)
+    if definition.missing == "error" and census.whole_rows < census.rows:
+        raise InputError(
+            f"{census.rows - census.whole_rows:,} rows of {source} have NULL, NaN or Infinity in "
+            "--cols. Mend them, or use --missing skip or mean."
+        )
+    reader = replace(reader, complete=census.whole_rows == census.rows)
+    dataset = Dataset(engine, source, key, reader, census)
+    if not census.point_rows:
+        raise dataset.too_few_points(k, 0)
+    if stored:
+        return dataset
+    scaled = scale(engine, reader, census, definition.scale)
+    return replace(dataset, reader=replace(reader, features=scaled))
+
+
+def _fillable(features: list[Feature], definition: Definition) -> list[Feature]:
+    """Mark the axes that take a fill. Scaling sets its value."""
+    if definition.missing != "mean":
+        return features
+    return [replace(f, axes=tuple(replace(a, fill=0.0) for a in f.axes)) for f in features]

@@ -1,0 +1,79 @@
+"""Choosing each column's feature, and refusing columns and values that have none."""
+
+from collections.abc import Sequence
+
+from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal
+from kmeans_sql.data.source import Source
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.options import Definition
+
+MAX_CATEGORIES = 100
+
+
+def check_columns(source: Source, definition: Definition) -> None:
+    """Everything that can be refused without reading a row."""
+    special = [*definition.log, *definition.categorical, *definition.ordinal]
+    for name in special:
+        if name not in definition.cols:
+            raise InputError(f"{name} is not in --cols. Add it there too.")
+        if special.count(name) > 1:
+            raise InputError(f"Give {name} to only one of --log, --categorical and --ordinal.")
+    for column in map(source.column, definition.cols):
+        if column.kind != "number" and column.name not in special[len(definition.log) :]:
+            raise InputError(
+                f"{column.name} is {column.type}, not a number. Leave it out of --cols, or "
+                "name it in --categorical or --ordinal as well."
+            )
+    if definition.weight and (weight := source.column(definition.weight)).kind != "number":
+        raise InputError(f"--weight needs a number, but {weight.name} is {weight.type}.")
+
+
+def encode(engine: Engine, source: Source, definition: Definition) -> list[Feature]:
+    """The features, not yet scaled."""
+    features: list[Feature] = []
+    for column in map(source.column, definition.cols):
+        if column.name in definition.categorical:
+            levels = _categories(engine, source, column.name)
+            features.append(Category(column.name, column.type, levels, (Axis(),) * len(levels)))
+        elif column.name in definition.ordinal:
+            features.append(Ordinal(column.name, column.type, definition.ordinal[column.name]))
+        else:
+            kind = Log if column.name in definition.log else Feature
+            features.append(kind(column.name, column.type))
+    return features
+
+
+def check_values(engine: Engine, source: Source, features: Sequence[Feature]) -> None:
+    """Refuse a value that is there but cannot be encoded, rather than skip its row."""
+    for feature in features:
+        column = engine.dialect.quote(feature.column)
+        if invalid := feature.invalid(engine.dialect, column):
+            text = engine.dialect.macro("as_text", column)
+            value = engine.value(f"SELECT MIN({text}) FROM {source.relation} AS s WHERE {invalid}")
+            if value is not None:
+                fix = (
+                    f"--ordinal lists only {', '.join(feature.levels)}. Add it there"
+                    if feature.is_text
+                    else "--log needs values above -1. Leave the column out of --log"
+                )
+                raise InputError(
+                    f"{feature.column} holds {value!r}, but {fix}, or filter it out with --where."
+                )
+
+
+def _categories(engine: Engine, source: Source, name: str) -> tuple[str, ...]:
+    column = engine.dialect.quote(name)
+    rows = engine.query(
+        engine.dialect.render(
+            "categories", relation=source.relation, column=column, count=MAX_CATEGORIES + 1
+        )
+    )
+    if len(rows) > MAX_CATEGORIES:
+        raise InputError(
+            f"{name} has more than {MAX_CATEGORIES} categories. Group the rare ones in a view "
+            "or a --query, or leave the column out."
+        )
+    if not rows:
+        raise InputError(f"{name} has no values in {source}. Leave it out of --cols.")
+    return tuple(sorted(level for (level,) in rows))

@@ -1,0 +1,202 @@
+"""Features: how a column becomes coordinates in SQL, and how a centre is read back."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+from kmeans_sql.errors import InputError
+from kmeans_sql.sql.dialect import Dialect
+
+#: Subtracted where no shift is needed. It turns values whose products would underflow, which is
+#: an error on PostgreSQL, into one harmless value, and changes no other.
+TINY = 1e-100
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One dimension. A point's coordinate on it is (value - shift) / scale."""
+
+    shift: float = TINY
+    scale: float = 1.0
+    mean: float = 0.0
+    deviation: float = 0.0
+    #: Stands in for a missing value. None leaves the row out.
+    fill: float | None = None
+
+    def sql(self, dialect: Dialect, value: str) -> str:
+        shifted = f"({value} - {dialect.number(self.shift)})"
+        return shifted if self.scale == 1 else f"{shifted} * {dialect.number(1 / self.scale)}"
+
+    def coordinate(self, value: float) -> float:
+        return (value - self.shift) * (1 / self.scale)
+
+    def value(self, coordinate: float) -> float:
+        value = coordinate * self.scale + self.shift
+        return 0.0 if abs(value) <= TINY else value
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A numeric column. Its subclasses encode other columns, on one axis or several."""
+
+    kind: ClassVar[str] = "number"
+    is_text: ClassVar[bool] = False
+
+    column: str
+    type: str
+    levels: tuple[str, ...] = ()
+    axes: tuple[Axis, ...] = (Axis(),)
+
+    def values(self, dialect: Dialect, column: str) -> list[str]:
+        """The unscaled value on each axis, from the SQL of the column."""
+        return [dialect.as_float(column, self.type)]
+
+    def present(self, dialect: Dialect, column: str) -> str:
+        """The condition that the column has a usable value."""
+        return dialect.macro("is_finite", dialect.as_float(column, self.type))
+
+    def invalid(self, dialect: Dialect, column: str) -> str | None:
+        """The condition that a value is there but cannot be encoded, if that can happen."""
+        return None
+
+    def encode(self, value: Any) -> list[float]:
+        """The unscaled values for something that a user typed."""
+        try:
+            number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
+        except (TypeError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{self.column} takes a number, not {value!r}.")
+        return [number]
+
+    def decode(self, values: Sequence[float]) -> float | str:
+        """A centre's unscaled values in the user's terms."""
+        return values[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+    @staticmethod
+    def from_dict(stored: dict[str, Any]) -> "Feature":
+        kind = next(k for k in (Feature, Log, Ordinal, Category) if k.kind == stored["kind"])
+        axes = tuple(Axis(**axis) for axis in stored["axes"])
+        return kind(stored["column"], stored["type"], tuple(stored["levels"]), axes)
+
+
+class Log(Feature):
+    """ln(1 + x), which evens out a long tail."""
+
+    kind = "log"
+
+    def values(self, dialect: Dialect, column: str) -> list[str]:
+        value = dialect.as_float(column, self.type)
+        return [f"CASE WHEN {value} > -1 THEN {dialect.macro('ln', f'1 + {value}')} END"]
+
+    def present(self, dialect: Dialect, column: str) -> str:
+        return f"{super().present(dialect, column)} AND {dialect.as_float(column, self.type)} > -1"
+
+    def invalid(self, dialect: Dialect, column: str) -> str:
+        return f"{super().present(dialect, column)} AND {dialect.as_float(column, self.type)} <= -1"
+
+    def encode(self, value: Any) -> list[float]:
+        (number,) = super().encode(value)
+        if number <= -1:
+            raise InputError(f"{self.column} is under --log and must be above -1, not {value}.")
+        return [math.log1p(number)]
+
+    def decode(self, values: Sequence[float]) -> float:
+        return math.expm1(values[0])
+
+
+class Ordinal(Feature):
+    """Levels as the ranks 0, 1, 2 and so on."""
+
+    kind = "ordinal"
+    is_text = True
+
+    def values(self, dialect: Dialect, column: str) -> list[str]:
+        ranks = " ".join(f"WHEN {dialect.text(v)} THEN {i}" for i, v in enumerate(self.levels))
+        return [dialect.as_float(f"CASE {dialect.macro('as_text', column)} {ranks} END")]
+
+    def present(self, dialect: Dialect, column: str) -> str:
+        return f"{self.values(dialect, column)[0]} IS NOT NULL"
+
+    def invalid(self, dialect: Dialect, column: str) -> str:
+        return f"{column} IS NOT NULL AND {self.values(dialect, column)[0]} IS NULL"
+
+    def encode(self, value: Any) -> list[float]:
+        if str(value) not in self.levels:
+            raise InputError(f"{self.column} takes one of {', '.join(self.levels)}, not {value!r}.")
+        return [float(self.levels.index(str(value)))]
+
+    def decode(self, values: Sequence[float]) -> str:
+        return self.levels[min(max(math.floor(values[0] + 0.5), 0), len(self.levels) - 1)]
+
+
+class Category(Feature):
+    """One axis for each level. A value that is none of them is 0 on every axis."""
+
+    kind = "category"
+    is_text = True
+    #: With this scale a change of category is a distance of 1.
+    SCALE: ClassVar[float] = math.sqrt(2)
+
+    def values(self, dialect: Dialect, column: str) -> list[str]:
+        text = dialect.macro("as_text", column)
+        tests = (f"CASE {text} WHEN {dialect.text(v)} THEN 1 ELSE 0 END" for v in self.levels)
+        return [dialect.as_float(test) for test in tests]
+
+    def present(self, dialect: Dialect, column: str) -> str:
+        return f"{column} IS NOT NULL"
+
+    def encode(self, value: Any) -> list[float]:
+        return [float(level == str(value)) for level in self.levels]
+
+    def decode(self, values: Sequence[float]) -> str:
+        return max(zip(values, self.levels, strict=True), key=lambda pair: round(pair[0], 9))[1]
+
+
+def axes_of(features: Sequence[Feature]) -> list[Axis]:
+    return [axis for feature in features for axis in feature.axes]
+
+
+def to_point(features: Sequence[Feature], values: Sequence[Any]) -> tuple[float, ...]:
+    """The coordinates of one value for each feature, in the user's terms."""
+    return tuple(
+        axis.coordinate(number)
+        for feature, value in zip(features, values, strict=True)
+        for axis, number in zip(feature.axes, feature.encode(value), strict=True)
+    )
+
+
+def unscaled(features: Sequence[Feature], point: Sequence[float]) -> list[list[float]]:
+    """Each feature's values on its axes."""
+    coordinates = iter(point)
+    return [[axis.value(next(coordinates)) for axis in feature.axes] for feature in features]
+
+
+def from_point(features: Sequence[Feature], point: Sequence[float]) -> dict[str, float | str]:
+    """A point in the user's terms, by column."""
+    pairs = zip(features, unscaled(features, point), strict=True)
+    return {feature.column: feature.decode(values) for feature, values in pairs}
+
+
+def translate(
+    point: Sequence[float], old: Sequence[Feature], new: Sequence[Feature]
+) -> tuple[float, ...]:
+    """The same point under another scaling or encoding of the same columns."""
+    before = {f.column: (f, values) for f, values in zip(old, unscaled(old, point), strict=True)}
+    moved = []
+    for feature in new:
+        earlier, values = before[feature.column]
+        if isinstance(earlier, Category) and isinstance(feature, Category):
+            shares = dict(zip(earlier.levels, values, strict=True))
+            values = [shares.get(level, 0.0) for level in feature.levels]
+        elif (earlier.kind, earlier.levels) != (feature.kind, feature.levels):
+            try:
+                values = feature.encode(earlier.decode(values))
+            except InputError:
+                values = [axis.mean for axis in feature.axes]
+        moved += [axis.coordinate(v) for axis, v in zip(feature.axes, values, strict=True)]
+    return tuple(moved)

@@ -1,0 +1,101 @@
+"""The rows to cluster: their relation, their columns and their key."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from kmeans_sql import names
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.catalog import Column, Table
+from kmeans_sql.engines.lookup import find_table
+from kmeans_sql.errors import DatabaseError, InputError
+from kmeans_sql.options import Definition
+
+
+@dataclass(frozen=True)
+class Source:
+    """`relation` can follow FROM, and needs an alias. `table` is None for a query."""
+
+    relation: str
+    table: Table | None
+    columns: dict[str, Column]
+    #: The table, when the rows are all of it and nothing else.
+    whole: Table | None
+
+    @classmethod
+    def find(
+        cls, engine: Engine, table: str | None, query: str | None = None, where: str | None = None
+    ) -> Self:
+        """Look the source up in the catalog, without reading its rows."""
+        found = find_table(engine, table) if table is not None else None
+        relation = engine.sql(found) if found else f"(\n{(query or '').strip().rstrip(';')}\n)"
+        if where:
+            alias = engine.dialect.quote(found.name if found else "source")
+            relation = f"(SELECT * FROM {relation} AS {alias} WHERE (\n{where}\n))"
+        try:
+            columns = engine.columns(f"SELECT * FROM {relation} AS source")
+        except DatabaseError as error:
+            raise InputError(f"Cannot read {found or 'the query'}: {error}") from error
+        if twice := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
+            raise InputError(f"The query has two columns named {twice[0]}. Give one an alias.")
+        return cls(relation, found, {c.name: c for c in columns}, None if where else found)
+
+    def __str__(self) -> str:
+        return self.table.name if self.table else "the query"
+
+    def column(self, name: str) -> Column:
+        return self.columns[names.match(name, self.columns, "column", str(self))]
+
+    def spell(self, given: Iterable[str]) -> tuple[str, ...]:
+        """Column names as the catalog has them, each once."""
+        return tuple(dict.fromkeys(self.column(name).name for name in given))
+
+    def resolve(self, definition: Definition) -> Definition:
+        """The definition with every name as the catalog has it."""
+        cols = self.spell(definition.cols)
+        if len(cols) < len(definition.cols):
+            raise InputError("--cols names a column twice.")
+        return replace(
+            definition,
+            table=str(self.table) if self.table else None,
+            cols=cols,
+            key=self.spell(definition.key),
+            keep=("*",) if "*" in definition.keep else self.spell(definition.keep),
+            weight=definition.weight and self.column(definition.weight).name,
+            log=self.spell(definition.log),
+            categorical=self.spell(definition.categorical),
+            ordinal={self.column(name).name: ranks for name, ranks in definition.ordinal.items()},
+        )
+
+    def kept(self, definition: Definition) -> tuple[str, ...]:
+        return tuple(self.columns) if definition.keep == ("*",) else definition.keep
+
+    def hold(self, engine: Engine, needed: Iterable[str]) -> Self:
+        """One state of the rows for the rest of the transaction: a copy, unless it is steady."""
+        if self.whole and engine.steady(self.whole):
+            return self
+        columns = ", ".join(map(engine.dialect.quote, dict.fromkeys(needed)))
+        copy = engine.scratch(f"SELECT {columns} FROM {self.relation} AS source", large=True)
+        return replace(self, relation=copy.sql)
+
+
+@dataclass(frozen=True)
+class Key:
+    """The columns that identify a row. `unique` is None when nobody has checked."""
+
+    columns: tuple[str, ...] = ()
+    unique: bool | None = None
+
+
+def open_source(engine: Engine, source: Source, definition: Definition) -> tuple[Source, Key]:
+    """Hold the source still, and find its key: given, primary, or a unique first column."""
+    primary = engine.primary_key(source.table) if source.table and not source.table.is_view else ()
+    used = (*definition.cols, *filter(None, [definition.weight]))
+    first = next(iter(source.columns.values()))
+    key = definition.key or primary
+    guess = [first] if not key and first.name not in used and first.kind != "other" else []
+    held = source.hold(engine, [*key, *(c.name for c in guess), *used, *source.kept(definition)])
+    if guess and engine.is_unique(held.relation, guess):
+        return held, Key((first.name,), unique=True)
+    return held, Key(key, unique=True if primary and set(primary) <= set(key) else None)

@@ -1,0 +1,47 @@
+"""What an engine reports about its schemas, tables and columns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kmeans_sql.names import dotted
+
+Kind = Literal["number", "text", "time", "other"]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`path` qualifies a table in SQL. `label` is what users type: it survives a renamed file."""
+
+    path: tuple[str, ...]
+    label: tuple[str, ...]
+    #: Whether an unqualified name is looked for here.
+    searched: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, existing or to be made. Anything but a plain table counts as a view."""
+
+    schema: Schema
+    name: str
+    is_view: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        return dotted((*self.schema.label, self.name))
+
+
+@dataclass(frozen=True)
+class Column:
+    """`type` is the engine's own spelling. Booleans count as numbers."""
+
+    name: str
+    type: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A table that ends with the transaction."""
+
+    sql: str
+    rows: int

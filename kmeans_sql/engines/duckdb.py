@@ -1,0 +1,237 @@
+"""DuckDB, through its own client. A transaction is a snapshot, and the file has one writer."""
+
+import json
+import re
+import threading
+from pathlib import Path
+from typing import Self
+
+import duckdb
+
+from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row
+from kmeans_sql.engines.catalog import Column, Kind, Schema, Table
+from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
+from kmeans_sql.names import split
+from kmeans_sql.sql.dialects.duckdb import DUCKDB
+
+_KINDS: dict[Kind, str] = {
+    "number": r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)|BOOLEAN|BIGNUM",
+    "text": r"VARCHAR|UUID|ENUM\(.*\)",
+    "time": r"DATE|TIMESTAMP[A-Z_ ]*",
+}
+# Only one process can have a file open for writing, so locks need not leave the process.
+_LOCKS: dict[tuple[str, Schema, str], threading.Lock] = {}
+
+
+class DuckDBEngine(Engine):
+    dialect = DUCKDB
+    driver_error = duckdb.Error
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, owned: bool = False) -> None:
+        super().__init__()
+        self.connection = connection
+        self._owned = owned
+        self._held: list[threading.Lock] = []
+        self._path = self.value(
+            "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
+        )
+        self.location = self._path or "an in-memory DuckDB database"
+
+    @classmethod
+    def open(cls, path: str, create: bool = False, read_only: bool = False) -> Self:
+        if path == ":memory:":
+            read_only = False
+        elif not create and not Path(path).exists():
+            raise InputError(
+                f"The DuckDB file {path} does not exist. Name a database with --url, "
+                "or make this one with `kmeans-sql demo` or `kmeans-sql load`."
+            )
+        elif Path(path).suffix.lower() in (".csv", ".tsv", ".parquet", ".json", ".xlsx"):
+            # DuckDB would open it as a view in memory, and the results would be lost.
+            raise InputError(f"{path} is not a database. Pass it with --file instead of --url.")
+        try:
+            connection = duckdb.connect(path, read_only=read_only)
+        except duckdb.Error as failure:
+            if re.search("lock on file|another process|already open", str(failure)):
+                raise BusyError(
+                    f"{path} is locked by another program. Close it there and try again."
+                ) from failure
+            raise InputError(f"Cannot open {path}: {_summary(failure)}") from failure
+        connection.execute("SET enable_progress_bar = false")
+        engine = cls(connection, owned=True)
+        engine.location = path if engine._path else engine.location
+        return engine
+
+    def _send(self, sql: str) -> list[Row]:
+        try:
+            return self.connection.execute(sql).fetchall()
+        except RuntimeError as failure:
+            # This is how the client reports Ctrl-C. Its worker threads are still running.
+            if "interrupted" not in str(failure):
+                raise
+            self.cancel()
+            raise KeyboardInterrupt from None
+
+    def _explain(self, failure: Exception) -> KMeansError:
+        message = _summary(failure)
+        if isinstance(failure, duckdb.TransactionException) and "onflict" in message:
+            return BusyError("Another transaction is changing the same tables. Try again later.")
+        if "read-only" in message:
+            return InputError("The database is read-only. Open it for writing, or use --no-write.")
+        if isinstance(failure, duckdb.ConversionException | duckdb.OutOfRangeException):
+            return InputError(message)
+        return DatabaseError(message)
+
+    def cancel(self) -> None:
+        self.connection.interrupt()
+
+    def close(self) -> None:
+        if self._owned:
+            self.connection.close()
+
+    def _check_idle(self) -> None:
+        current = "SELECT txid_current()"
+        if not self._owned and self.value(current) == self.value(current):
+            raise InputError("The connection is inside a transaction. Commit it first.")
+
+    def _commit(self) -> None:
+        super()._commit()
+        self._release()
+
+    def _rollback(self) -> None:
+        try:
+            super()._rollback()
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        while self._held:
+            self._held.pop().release()
+
+    def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
+        database = self._path or str(id(self.connection))
+        lock = _LOCKS.setdefault((database, schema, name), threading.Lock())
+        if lock not in self._held and lock.acquire(timeout=LOCK_SECONDS if wait else 0):
+            self._held.append(lock)
+        return lock in self._held
+
+    def schemas(self) -> list[Schema]:
+        rows = self.query(
+            "SELECT database_name, schema_name, database_name = current_database(),\n"
+            "    in_search_path(database_name, schema_name) AS searched\n"
+            "FROM duckdb_schemas() WHERE database_name <> 'system'\n"
+            "ORDER BY searched DESC, database_name <> 'temp', schema_name <> current_schema()"
+        )
+        return [
+            Schema((database, name), (name,) if here else (database, name), searched)
+            for database, name, here, searched in rows
+        ]
+
+    def default_schema(self) -> Schema:
+        ((database, name),) = self.query("SELECT current_database(), current_schema()")
+        return Schema((database, name), (name,), searched=True)
+
+    def tables(self, schema: Schema) -> list[Table]:
+        place = self._place(schema)
+        rows = self.query(
+            f"SELECT table_name, false FROM duckdb_tables() WHERE {place}\n"
+            f"UNION ALL SELECT view_name, true FROM duckdb_views() WHERE {place} AND NOT internal"
+        )
+        return [Table(schema, name, is_view) for name, is_view in rows]
+
+    def columns(self, select: str) -> list[Column]:
+        with self._statement(select):
+            if len(self.connection.extract_statements(select)) != 1:
+                raise InputError("Give one SELECT, with no semicolon inside it.")
+            described = self._send(f"DESCRIBE {select}")
+        return [Column(name, sql_type, _kind(sql_type)) for name, sql_type, *_ in described]
+
+    def primary_key(self, table: Table) -> tuple[str, ...]:
+        rows = self.query(
+            "SELECT constraint_column_names FROM duckdb_constraints()\n"
+            f"WHERE {self._naming(table)} AND constraint_type = 'PRIMARY KEY'"
+        )
+        return tuple(rows[0][0]) if rows else ()
+
+    def reads(self, select: str, table: Table) -> bool:
+        # The optimiser can prune a scan, so ask for the plan before it.
+        setting = self.dialect.text(self.value("SELECT current_setting('explain_output')"))
+        self.query("SET explain_output = 'all'")
+        try:
+            plan = self.query(f"EXPLAIN (FORMAT json) {select}")[0][1]
+        finally:
+            self.query(f"SET explain_output = {setting}")
+        return table.name.lower() in map(str.lower, _scanned(plan))
+
+    def replace_table(self, table: Table, select: str) -> None:
+        # Deleting rows is slow under an index and grows the file, so make the table anew.
+        name, naming = self.sql(table), self._naming(table)
+        indexes = self.query(f"SELECT index_name, sql FROM duckdb_indexes() WHERE {naming}")
+        comment, definition = self.query(
+            f"SELECT comment, sql FROM duckdb_tables() WHERE {naming}"
+        )[0]
+        if self.table_columns(table) == self.columns(select):
+            self.query(f"DROP TABLE {name}")
+            self.query(f"CREATE TABLE {name} {_after_name(definition)}")
+            self.query(f"INSERT INTO {name}\n{select}")
+        else:
+            views = [view for view in self._views() if self._binds(view)]
+            self.query(f"CREATE OR REPLACE TABLE {name} AS\n{select}")
+            for view in views:
+                if not self._binds(view):
+                    raise InputError(
+                        f"The view {view} uses columns that {table.name} would lose. "
+                        "Change or drop the view, or use another --model."
+                    )
+        if comment is not None:
+            self.query(f"COMMENT ON TABLE {name} IS {self.dialect.text(comment)}")
+        for index, statement in indexes:
+            unique, columns = (
+                "UNIQUE " * statement.startswith("CREATE UNIQUE"),
+                _after_name(statement),
+            )
+            try:
+                self.query(f"CREATE {unique}INDEX {self.dialect.quote(index)} ON {name} {columns}")
+            except DatabaseError as error:
+                raise InputError(
+                    f"The index {index} does not fit the new {table.name}: {error} "
+                    "Drop the index, or use another --model."
+                ) from error
+
+    def _views(self) -> list[Table]:
+        return [t for schema in self.schemas() for t in self.tables(schema) if t.is_view]
+
+    def _binds(self, view: Table) -> bool:
+        try:
+            self.query(f"SELECT * FROM {self.sql(view)} LIMIT 0")
+        except DatabaseError:
+            return False
+        return True
+
+    def _place(self, schema: Schema) -> str:
+        database, name = map(self.dialect.text, schema.path)
+        return f"database_name = {database} AND schema_name = {name}"
+
+    def _naming(self, table: Table) -> str:
+        name = self.dialect.text(table.name)
+        return f"{self._place(table.schema)} AND lower(table_name) = lower({name})"
+
+
+def _kind(sql_type: str) -> Kind:
+    return next((kind for kind, types in _KINDS.items() if re.fullmatch(types, sql_type)), "other")
+
+
+def _after_name(statement: str) -> str:
+    """A CREATE statement from its first parenthesis outside a quoted name."""
+    return re.sub(r'^(?:"[^"]*"|[^"(])*', "", statement)
+
+
+def _scanned(plan: str) -> list[str]:
+    """The names of the tables in a plan."""
+    found = (json.loads(name) for name in re.findall(r'"Table": ("(?:[^"\\]|\\.)*")', plan))
+    return [split(name, ".")[-1] for name in found]
+
+
+def _summary(failure: Exception) -> str:
+    """The message without the excerpt of SQL that follows it."""
+    return " ".join(str(failure).split("\n\n")[0].splitlines()[:2])

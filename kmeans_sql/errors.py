@@ -1,0 +1,31 @@
+"""The errors that users are expected to meet, each with its exit code."""
+
+
+class KMeansError(Exception):
+    """Base of every expected error. Its message gives the cause and the fix."""
+
+    exit_code = 1
+
+
+class DatabaseError(KMeansError):
+    """The database refused or failed a statement, which `sql` holds."""
+
+    sql: str | None = None
+
+
+class InputError(KMeansError):
+    """Wrong usage or unusable data."""
+
+    exit_code = 2
+
+
+class BusyError(KMeansError):
+    """Try again later: there is no connection, or another run holds the model."""
+
+    exit_code = 3
+
+
+class GateError(KMeansError):
+    """A gate refused the result, so nothing was published."""
+
+    exit_code = 4

@@ -1,0 +1,1 @@
+"""The algorithm. It sends SQL to an engine and holds only centres and statistics."""

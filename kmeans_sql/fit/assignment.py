@@ -1,0 +1,78 @@
+"""The SELECT that gives each point its nearest centre, and the forms that its centres take."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from kmeans_sql.fit.metric import Centers, Metric
+from kmeans_sql.names import numbered
+from kmeans_sql.sql.dialect import Dialect
+
+#: Distances that agree to this fraction of the coordinates' size are tied.
+ROUNDING = 2.0**-42
+#: A dot product cancels. It is used while the centres are at most this many gaps from the origin.
+MAX_CONDITION = 300
+
+
+@dataclass(frozen=True)
+class Operand:
+    """Centres as SQL: literals, or the columns of a `table` that has a row for each `fit`."""
+
+    coordinates: Sequence[Sequence[str]]
+    #: |c|²/2 for each centre and the rounding error of a score, if scores are dot products.
+    biases: Sequence[str] = ()
+    rounding: str = ""
+    table: str | None = None
+
+
+def operand(dialect: Dialect, metric: Metric, batch: Sequence[Centers]) -> Operand:
+    """The centres of one fit as literals, or those of several fits with one k as a table."""
+    k, dimensions = len(batch[0]), len(batch[0][0])
+    dot = metric.euclidean and all(map(_well_conditioned, batch))
+    rows = [[dialect.number(value) for value in _values(centers, dot)] for centers in batch]
+    terms, table = rows[0], None
+    if len(batch) > 1:
+        terms = numbered("c", len(terms))
+        numbered_rows = [[str(fit), *row] for fit, row in enumerate(rows)]
+        table = dialect.macro("inline_table", numbered_rows, "centers", ["fit", *terms])
+    coordinates = [terms[j * dimensions : (j + 1) * dimensions] for j in range(k)]
+    reach = max(math.hypot(*center) for centers in batch for center in centers)
+    rounding = dialect.number(ROUNDING * reach**2) if dot else ""
+    return Operand(coordinates, terms[k * dimensions :], rounding, table)
+
+
+def assign(
+    dialect: Dialect,
+    metric: Metric,
+    points: str,
+    centers: Operand,
+    carry: Sequence[str] = (),
+    measure: bool = False,
+    margin: float | None = None,
+) -> str:
+    """The points' coordinates and `carry` columns, with `cluster`. See `assign.sql`."""
+    return dialect.render(
+        "assign",
+        metric=metric,
+        points=points,
+        centers=centers,
+        xs=numbered("x", len(centers.coordinates[0])),
+        carry=list(carry),
+        measure=measure,
+        margin=margin,
+        rounding=ROUNDING,
+    )
+
+
+def _values(centers: Centers, dot: bool) -> list[float]:
+    values = [coordinate for center in centers for coordinate in center]
+    if dot:
+        values += [math.hypot(*center) ** 2 / 2 for center in centers]
+    return values
+
+
+def _well_conditioned(centers: Centers) -> bool:
+    reach = max(math.hypot(*center) for center in centers)
+    gap = min((math.dist(a, b) for a, b in combinations(centers, 2)), default=0)
+    return 1e-40 < reach <= MAX_CONDITION * gap

@@ -1,0 +1,51 @@
+"""A whole fit: summarise, start, and iterate on all rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from kmeans_sql.data.dataset import Dataset
+from kmeans_sql.fit.chance import Chance
+from kmeans_sql.fit.geometry import space_for
+from kmeans_sql.fit.lloyd import Fit, Stop, iterate
+from kmeans_sql.fit.space import Space
+from kmeans_sql.fit.starts import Start, choose_start
+from kmeans_sql.fit.summary import Summary, distinct, summarise
+from kmeans_sql.options import Definition
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What every fit of one dataset shares."""
+
+    dataset: Dataset
+    definition: Definition
+    space: Space
+    summary: Summary
+    chance: Chance
+
+    @classmethod
+    def begin(cls, dataset: Dataset, definition: Definition, k: int) -> Self:
+        """Get ready for fits of up to k clusters."""
+        space, chance = space_for(dataset, definition), Chance(definition.seed)
+        return cls(dataset, definition, space, summarise(dataset, space, k, chance), chance)
+
+    def start(self, k: int) -> Start:
+        return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)
+
+    def passes(self, start: Start, measure: bool = False) -> Iterator[Fit]:
+        """Plain Lloyd on all rows: the state after each assignment pass."""
+        stop = Stop(self.definition.max_iter, self.definition.tol, measure)
+        points, probe = self.summary.exact, self.summary.small
+        for (fit,) in iterate(self.space, points, [start.centers], stop, probe, start.expected):
+            if fit.state == "too few points":
+                raise self.dataset.too_few_points(
+                    len(fit.centers), distinct(self.space, points).rows
+                )
+            self.space.engine.progress(f"Iteration {fit.passes}")
+            yield fit
+
+    def finish(self, start: Start) -> Fit:
+        for fit in self.passes(start):
+            last = fit
+        return last

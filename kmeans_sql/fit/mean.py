@@ -1,0 +1,23 @@
+"""The usual centre: the mean of a cluster's rows."""
+
+from collections.abc import Sequence
+
+from kmeans_sql.data.points import Points
+from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.space import Space, Tally
+
+
+class Mean:
+    foldable = True
+
+    def update(
+        self, space: Space, points: Points, batch: Sequence[Centers], measure: bool
+    ) -> list[Tally]:
+        return [
+            Tally(
+                tuple(float(row[0]) if row else 0.0 for row in rows),
+                tuple(space.metric.project(row[2:]) if row else None for row in rows),
+                sum(float(row[1]) for row in rows if row),
+            )
+            for rows in space.by_cluster("update", points, batch, measure)
+        ]

@@ -1,0 +1,97 @@
+"""The automatic start: many k-means++ fits on the summary, each bettered by splits and merges.
+
+Lloyd's iterations stop in a local optimum where two centres share a cluster and one spans two.
+Adding centres where the cost is high, and then merging the cheapest pairs, escapes it. The idea
+is that of Fritzke's breathing k-means.
+"""
+
+import math
+from collections.abc import Sequence
+
+from kmeans_sql.data.points import Points
+from kmeans_sql.fit.chance import Chance
+from kmeans_sql.fit.fold import movement
+from kmeans_sql.fit.lloyd import Fit, Stop, converge
+from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.seeding import grow, seed
+from kmeans_sql.fit.space import Space
+from kmeans_sql.fit.summary import Summary
+from kmeans_sql.fit.ward import rounded, shrink
+
+#: The products of a point's coordinate and a centre's that one pass over the batch may cost.
+EFFORT = 250_000
+MAX_FITS = 32
+MAX_ROUNDS = 40
+SPREAD = Stop(3, 1e-3)
+SETTLE = Stop(15, 1e-3)
+
+
+def search(
+    space: Space, summary: Summary, k: int, restarts: int | None, chance: Chance
+) -> tuple[Centers, float]:
+    """A start for all rows, and how far its centres are expected to move there."""
+    space.engine.progress("Looking for a start")
+    small, middle, exact = summary.small, summary.middle, summary.exact
+    ranked = explore(space, small, k, restarts, chance, thorough=small is exact)
+    if middle is small:
+        return ranked[0].following, math.inf
+    rivals = _rivals(ranked)
+    if len(rivals) > 1:
+        rivals = [_best_first(converge(space, middle, rivals, Stop(4, 1e-4)))[0].following]
+    (fit,) = converge(space, middle, rivals, Stop(100), probe=small)
+    # A sample's error falls with the square root of its size.
+    return fit.centers, movement(ranked[0].following, fit.centers) * (
+        small.rows / middle.rows
+    ) ** 0.5
+
+
+def explore(
+    space: Space, points: Points, k: int, restarts: int | None, chance: Chance, thorough: bool
+) -> list[Fit]:
+    """Good fits on a small relation, the best first."""
+    work = max(points.rows, 1) * k * (len(space.xs) + 2)
+    count = restarts or (min(max(EFFORT // work, 1), MAX_FITS) if k > 1 else 1)
+    starts = seed(space, points, k, count, chance, pace=lambda size: max(1, size // 2))
+    ranked = _best_first(converge(space, points, starts, SETTLE))
+    depth, failures = min(max(k // 3, 1), 10), 0
+    for _ in range(MAX_ROUNDS):
+        best = ranked[0].cost
+        agreeing = sum(fit.cost <= best * (1 + 1e-6) for fit in ranked)
+        if k == 1 or best <= 0 or failures >= (4 if thorough else 2) or (not _ and agreeing >= 6):
+            break
+        parents = _different(ranked)[: max(1, count // 2)]
+        batch = [parents[index % len(parents)].following for index in range(count)]
+        ranked = _best_first(ranked + _breathe(space, points, batch, depth, chance))[: 2 * count]
+        if ranked[0].cost > best * (1 - (2e-4 if thorough else 2e-3)):
+            depth, failures = max(1, depth * 2 // 3), failures + 1
+    return ranked
+
+
+def _breathe(
+    space: Space, points: Points, batch: Sequence[Centers], depth: int, chance: Chance
+) -> list[Fit]:
+    spread = converge(space, points, grow(space, points, batch, depth, chance), SPREAD)
+    shrunk = [shrink(fit.following, fit.weights, len(batch[0])) for fit in spread]
+    return converge(space, points, [tuple(map(space.metric.project, c)) for c in shrunk], SETTLE)
+
+
+def _best_first(fits: Sequence[Fit]) -> list[Fit]:
+    return sorted(fits, key=lambda fit: rounded(fit.cost))
+
+
+def _different(ranked: Sequence[Fit]) -> list[Fit]:
+    return list({rounded(fit.cost): fit for fit in reversed(ranked)}.values())[::-1]
+
+
+def _rivals(ranked: Sequence[Fit]) -> list[Centers]:
+    """The best fit, and unlike ones that the summary is too small to tell from it."""
+    rivals = [ranked[0].following]
+    near = math.sqrt(max(ranked[0].cost, 0) / sum(ranked[0].weights)) / 2
+    for fit in ranked[1:]:
+        unlike = (
+            any(min(math.dist(a, b) for b in rival) > near for a in fit.following)
+            for rival in rivals
+        )
+        if len(rivals) < 3 and fit.cost <= 1.02 * ranked[0].cost and all(unlike):
+            rivals.append(fit.following)
+    return rivals

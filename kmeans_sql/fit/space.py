@@ -1,0 +1,114 @@
+"""A geometry on an engine: the statements that a fit is made of."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from kmeans_sql.data.points import Points
+from kmeans_sql.engines.base import Engine, Row
+from kmeans_sql.fit.assignment import Operand, assign, operand
+from kmeans_sql.fit.metric import Center, Centers, Metric
+
+#: A batch's centres are the columns of one row, and engines limit the number of columns.
+MAX_BATCH_COLUMNS = 900
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One assignment pass: each cluster's weight and next centre, which is None if it is empty."""
+
+    weights: tuple[float, ...]
+    centers: tuple[Center | None, ...]
+    #: The sum that the fit lowers, at the centres that were assigned to. 0 unless measured.
+    cost: float
+
+
+class CenterRule(Protocol):
+    """Where a cluster's centre is."""
+
+    #: Whether a weighted row at the centre of some rows can stand in for them.
+    foldable: bool
+
+    def update(
+        self, space: "Space", points: Points, batch: Sequence[Centers], measure: bool
+    ) -> list[Tally]:
+        """Assign the points for each fit of the batch, and find the next centres."""
+
+
+@dataclass(frozen=True)
+class Space:
+    engine: Engine
+    metric: Metric
+    rule: CenterRule
+    xs: Sequence[str]
+
+    @property
+    def foldable(self) -> bool:
+        return self.metric.euclidean and self.rule.foldable
+
+    def render(self, template: str, points: Points, **context: Any) -> str:
+        """Fill a template that works on points."""
+        shared = {"points": points.sql, "weighted": points.weighted, "xs": self.xs}
+        return self.engine.dialect.render(template, **shared, **context)
+
+    def keep(self, select: str) -> Points:
+        """Store a query of weighted points in a scratch table."""
+        table = self.engine.scratch(select)
+        return Points(table.sql, table.rows)
+
+    def assign(
+        self, points: Points, batch: Sequence[Centers], carry: Sequence[str] = (), **how: Any
+    ) -> str:
+        """The assignment SELECT, with the weights."""
+        centers = operand(self.engine.dialect, self.metric, batch)
+        carried = ["w"] * points.weighted + list(carry)
+        return assign(self.engine.dialect, self.metric, points.sql, centers, carried, **how)
+
+    def by_cluster(
+        self,
+        template: str,
+        points: Points,
+        batch: Sequence[Centers],
+        measure: bool,
+        carry: Sequence[str] = (),
+        **context: Any,
+    ) -> list[list[Row | None]]:
+        """Run a template over the assigned points that gives rows (fit, cluster, ...).
+
+        The result has the rest of the row for each fit and cluster, or None if there was none.
+        """
+        found: list[list[Row | None]] = [[None] * len(centers) for centers in batch]
+        for members in self._groups(batch):
+            assigned = self.assign(points, [batch[i] for i in members], carry, measure=measure)
+            shape = {"assigned": assigned, "batch": len(members) > 1, "measure": measure}
+            for row in self.engine.query(self.render(template, points, **shape, **context)):
+                found[members[row[0]]][row[1] - 1] = row[2:]
+        return found
+
+    def _groups(self, batch: Sequence[Centers]) -> Iterator[list[int]]:
+        """The fits that can share a statement."""
+        by_k = defaultdict(list)
+        for index, centers in enumerate(batch):
+            by_k[len(centers)].append(index)
+        for k, members in by_k.items():
+            if k * (len(self.xs) + 1) <= MAX_BATCH_COLUMNS:
+                yield members
+            else:
+                yield from ([index] for index in members)
+
+    def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
+        """The weight of the points whose nearest centre differs between two sets of centres."""
+        first = (
+            f"(SELECT *, cluster AS earlier FROM ({self.assign(points, [earlier])}) AS first_pass)"
+        )
+        second = self.assign(Points(first, points.rows, points.weighted), [later], ["earlier"])
+        return float(self.engine.value(self.render("moved", points, assigned=second)))
+
+    def farthest(self, points: Points, centers: Centers, count: int) -> list[Center]:
+        """Up to `count` distinct points that are not at a centre, the farthest from one first."""
+        dialect = self.engine.dialect
+        exact = Operand([[dialect.number(value) for value in center] for center in centers])
+        assigned = assign(dialect, self.metric, points.sql, exact, measure=True)
+        sql = self.render("farthest", points, assigned=assigned, count=count, distinct=count > 1)
+        return list(self.engine.query(sql))

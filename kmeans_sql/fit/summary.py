@@ -1,0 +1,90 @@
+"""Weighted samples of the points, on which starts are found and refined."""
+
+from dataclasses import dataclass
+
+from kmeans_sql.data.dataset import Dataset
+from kmeans_sql.data.features import axes_of
+from kmeans_sql.data.points import Points
+from kmeans_sql.fit.chance import Chance
+from kmeans_sql.fit.space import Space
+
+#: A table of up to this many rows is its own summary.
+SMALL_TABLE = 8_000
+#: The size of the summary: so many rows for each cluster, and no fewer than the minimum.
+ROWS_PER_CLUSTER, MIN_ROWS = 80, 2_500
+#: The middle sample has one row in so many, and no more than the maximum.
+MIDDLE_RATIO, MAX_MIDDLE = 16, 1_000_000
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Three sizes of the same points. Where a table is small, they are one relation."""
+
+    #: Distinct points, few enough to try many starts on.
+    small: Points
+    #: Brings a start close to where all rows would take it.
+    middle: Points
+    #: Stands for every row exactly.
+    exact: Points
+
+
+def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary:
+    """Sample the points for a fit of up to k clusters."""
+    exact, size = dataset.points, max(MIN_ROWS, ROWS_PER_CLUSTER * k)
+    if exact.rows > max(SMALL_TABLE, 2 * size):
+        space.engine.progress(f"Sampling {exact.rows:,} rows")
+        middle = _sample(dataset, space, exact, _middle_size(exact, size), chance)
+        if _is_fair(dataset, space, middle):
+            return _nested(dataset, space, exact, middle, size, chance)
+        space.engine.drop_scratch(middle.sql)
+    # A hash takes all of a point's duplicates or none. Where that matters, grouping is cheap.
+    exact = distinct(space, exact)
+    if exact.rows < k:
+        raise dataset.too_few_points(k, exact.rows)
+    if exact.rows <= max(SMALL_TABLE, 2 * size):
+        return Summary(exact, exact, exact)
+    middle = _sample(dataset, space, exact, _middle_size(exact, size), chance)
+    return _nested(dataset, space, exact, middle, size, chance)
+
+
+def distinct(space: Space, points: Points) -> Points:
+    return space.keep(space.render("distinct", points))
+
+
+def _middle_size(points: Points, size: int) -> float:
+    return max(min(points.rows / MIDDLE_RATIO, MAX_MIDDLE), size)
+
+
+def _nested(
+    dataset: Dataset, space: Space, exact: Points, middle: Points, size: int, chance: Chance
+) -> Summary:
+    if middle.rows <= 2 * size:
+        small = distinct(space, middle)
+        return Summary(small, small, exact)
+    sampled = Points(f"({sample(dataset, space, middle, size, chance)})", size)
+    return Summary(distinct(space, sampled), middle, exact)
+
+
+def _sample(dataset: Dataset, space: Space, points: Points, size: float, chance: Chance) -> Points:
+    return space.keep(sample(dataset, space, points, size, chance))
+
+
+def sample(dataset: Dataset, space: Space, points: Points, size: float, chance: Chance) -> str:
+    """A query for about `size` points: half spread evenly, and half by distance from the mean."""
+    pairs = list(zip(axes_of(dataset.features), dataset.census.spreads, strict=True))
+    mean = [axis.coordinate(spread.mean) for axis, spread in pairs]
+    variance = sum((spread.deviation / axis.scale) ** 2 for axis, spread in pairs)
+    if space.metric.unit_length or not variance:
+        mean, variance = [0.0] * len(mean), 1.0
+    even = size / 2 / dataset.census.weight
+    shape = {"mean": mean, "even": even, "far": even / variance}
+    return space.render("sample", points, **shape, **chance.hash_arguments())
+
+
+def _is_fair(dataset: Dataset, space: Space, sampled: Points) -> bool:
+    """Whether a sample has about the weight of all rows, in enough different points."""
+    ((weight, hashes),) = space.engine.query(
+        f"SELECT COALESCE(SUM(w), 0), COUNT(DISTINCT h) FROM {sampled.sql} AS sampled"
+    )
+    allowed = 0.005 + 4 / max(sampled.rows, 1) ** 0.5
+    return bool(abs(weight / dataset.census.weight - 1) < allowed and hashes > sampled.rows / 2)

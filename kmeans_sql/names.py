@@ -1,0 +1,72 @@
+"""Matching the names that users type to the names that exist."""
+
+import csv
+import difflib
+from collections.abc import Collection, Iterable
+
+from kmeans_sql.errors import InputError
+
+
+def find(name: str, candidates: Collection[str]) -> str | None:
+    """The exact spelling, else the one candidate that differs only in case."""
+    if name in candidates:
+        return name
+    alike = {candidate for candidate in candidates if candidate.lower() == name.lower()}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def match(name: str, candidates: Collection[str], what: str, place: str = "") -> str:
+    """Like `find`, but no match is an error that lists the near misses."""
+    found = find(name, candidates)
+    if found is None:
+        raise unknown(name, candidates, what, place)
+    return found
+
+
+def unknown(name: str, candidates: Collection[str], what: str, place: str = "") -> InputError:
+    """The error for a name that matches none of the candidates."""
+    close = difflib.get_close_matches(name.lower(), {c.lower() for c in candidates})
+    near = [c for spelling in close for c in candidates if c.lower() == spelling]
+    message = f"There is no {what} {name}{f' in {place}' if place else ''}."
+    if near:
+        message += f" Did you mean {' or '.join(near)}?"
+    elif candidates:
+        shown = list(candidates)
+        message += f" Found: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."
+    return InputError(message)
+
+
+def split(line: str, delimiter: str = ",") -> tuple[str, ...]:
+    """Read one CSV line, so that double quotes protect the delimiter."""
+    try:
+        return tuple(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), ()))
+    except csv.Error as error:
+        raise InputError(f"Cannot read the list {line!r}: {error}.") from None
+
+
+def dotted(parts: Iterable[str]) -> str:
+    """The inverse of `split(line, ".")`."""
+    return ".".join(
+        '"' + part.replace('"', '""') + '"' if {".", '"'} & set(part) or part[:1] == " " else part
+        for part in parts
+    )
+
+
+def beside(columns: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
+    """Output names for source columns: one that clashes gets the prefix `source_`."""
+    columns = list(columns)
+    taken = {name.lower() for name in (*columns, *reserved)}
+    names = {}
+    for column in columns:
+        name = column
+        if column.lower() in reserved:
+            while name.lower() in taken:
+                name = f"source_{name}"
+            taken.add(name.lower())
+        names[column] = name
+    return names
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    """Generated column names, such as x1, x2, x3."""
+    return [f"{prefix}{index}" for index in range(1, count + 1)]

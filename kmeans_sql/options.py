@@ -1,0 +1,175 @@
+"""The options that define a model, each declared once for the CLI, Python and TOML."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+from kmeans_sql import parsing
+from kmeans_sql.errors import InputError
+from kmeans_sql.names import unknown
+
+MAX_CLUSTERS = 500
+MAX_DIMENSIONS = 500
+MAX_COORDINATES = 20_000
+
+Group = Literal["source", "features", "k", "fit", "output", "gates"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """How an option is read and shown."""
+
+    group: Group
+    read: parsing.Reader
+    metavar: str
+    help: str
+    repeatable: bool = False
+
+
+def _option(default: Any, *declaration: Any, repeatable: bool = False) -> Any:
+    metadata = {"option": Option(*declaration, repeatable=repeatable)}  # type: ignore[misc]
+    return field(default_factory=lambda: default, metadata=metadata)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Definition:
+    """What to cluster and how. A model stores it, with every name as the catalog spells it."""
+
+    table: str | None = _option(
+        None, "source", parsing.text, "T", "A table or view; schema.table is allowed.")
+    query: str | None = _option(
+        None, "source", parsing.text, "SQL", "A SELECT in place of a table; needs --model.")
+    where: str | None = _option(
+        None, "source", parsing.text, "SQL", "A filter on the source.")
+    cols: tuple[str, ...] = _option(
+        (), "source", parsing.names, "a,b", "The columns to cluster by.")
+    key: tuple[str, ...] = _option(
+        (), "source", parsing.names, "a,b",
+        "The columns that identify a row. Default: the primary key, else a unique first column.")
+    k: int | Literal["auto"] | None = _option(
+        None, "k", parsing.or_auto(parsing.whole(1, MAX_CLUSTERS)), "N|auto",
+        "The number of clusters.")
+    centers: tuple[tuple[str, ...], ...] = _option(
+        (), "k", parsing.points, '"15,400;30,500"',
+        "Start at these centres, in the columns' own units.")
+
+    scale: str = _option(
+        "zscore", "features", parsing.one_of("zscore", "none", "minmax", "robust"), "NAME",
+        "zscore (default), none, minmax or robust.")
+    weight: str | None = _option(
+        None, "features", parsing.text, "COL", "A row counts as this many rows.")
+    log: tuple[str, ...] = _option(
+        (), "features", parsing.names, "a,b", "Take ln(1 + x) of these before scaling.")
+    categorical: tuple[str, ...] = _option(
+        (), "features", parsing.names, "a,b", "Columns whose values are unordered categories.")
+    ordinal: Mapping[str, tuple[str, ...]] = _option(
+        {}, "features", parsing.rankings, "size=S,M,L",
+        "A column whose values rank in this order. May be repeated.", repeatable=True)
+    missing: str = _option(
+        "skip", "features", parsing.one_of("skip", "mean", "error"), "NAME",
+        "What to do with NULL, NaN and Infinity: skip (default), mean or error.")
+
+    metric: str = _option(
+        "euclidean", "fit", parsing.metric, "NAME",
+        "euclidean (default), manhattan, minkowski:P or cosine.")
+    center: str | None = _option(
+        None, "fit", parsing.one_of("mean", "median", "medoid"), "NAME",
+        "mean, median or medoid. Default: median for manhattan, else mean.")
+    init: str = _option(
+        "auto", "fit", parsing.one_of("auto", "first", "random", "kmeans++", "hierarchical"),
+        "NAME", "The start: auto (default), first, random, kmeans++ or hierarchical.")
+    restarts: int | None = _option(
+        None, "fit", parsing.whole(1, 1000), "N", "How many starts are tried.")
+    seed: int = _option(
+        0, "fit", parsing.whole(0), "N", "The seed of every random choice. Default 0.")
+    max_iter: int = _option(
+        1000, "fit", parsing.whole(1), "N", "A guard on centre updates. Default 1000.")
+    tol: float = _option(
+        0.0, "fit", parsing.number(0, 1), "X",
+        "Also stop once the SSE improves by less than this fraction. Default 0.")
+
+    model: str | None = _option(
+        None, "output", parsing.text, "NAME",
+        "The model's name and the prefix of its tables. Default: the table's name.")
+    keep: tuple[str, ...] = _option(
+        (), "output", parsing.names, "a,b", "More source columns to copy; * for all.")
+    labels: tuple[str, ...] = _option(
+        (), "output", parsing.names, "a,b,c", "Names for clusters 1..k.")
+    order_by: str | None = _option(
+        None, "output", parsing.text, "COL[:desc]", "Number the clusters by this column's centre.")
+
+    max_shrink: float | None = _option(
+        None, "gates", parsing.number(0, 1), "X",
+        "Refuse if the fitted rows fall by more than this fraction. A refresh defaults to 0.2.")
+    max_moved: float | None = _option(
+        None, "gates", parsing.number(0, 1), "X",
+        "Refuse if more than this fraction of the keys change cluster.")
+    min_rows: int | None = _option(
+        None, "gates", parsing.whole(0), "N", "Refuse if fewer rows were fitted.")
+    min_cluster_size: int | None = _option(
+        None, "gates", parsing.whole(0), "N", "Refuse if a cluster has fewer rows.")
+    # fmt: on
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Read and check the options. None and an empty list mean "not given"."""
+        definition = cls(**read_options(given))
+        definition._check()
+        return definition
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults: the inverse of `parse`."""
+        default = Definition()
+        return {n: getattr(self, n) for n in OPTIONS if getattr(self, n) != getattr(default, n)}
+
+    def _check(self) -> None:
+        if (self.table is None) == (self.query is None):
+            raise InputError("Name the rows to cluster with either --table or --query.")
+        if not self.cols:
+            raise InputError("Name the columns to cluster by with --cols.")
+        if self.centers:
+            if self.k not in (None, len(self.centers)):
+                raise InputError(f"--centers has {len(self.centers)} centres but --k is {self.k}.")
+            if any(len(center) != len(self.cols) for center in self.centers):
+                raise InputError(f"Each of --centers needs {len(self.cols)} values, as --cols has.")
+            if self.init != "auto" or self.restarts:
+                raise InputError("--centers is the start: leave out --init and --restarts.")
+
+
+OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fields(Definition)}
+GATES = tuple(name for name, option in OPTIONS.items() if option.group == "gates")
+
+
+def flag(name: str) -> str:
+    """An option's spelling on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def read_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of the options that were given, each read by its declaration."""
+    values = {}
+    for name, value in given.items():
+        if name not in OPTIONS:
+            raise unknown(name, OPTIONS, "option")
+        if value is not None and not (isinstance(value, list | tuple | dict) and not value):
+            values[name] = read_value(name, OPTIONS[name].read, value)
+    return values
+
+
+def read_value(name: str, read: parsing.Reader, value: Any) -> Any:
+    """One option's value, or an error that names the option."""
+    try:
+        return read(value)
+    except ValueError as expected:
+        raise InputError(f"{flag(name)} takes {expected}, not {value!r}.") from None
+
+
+def check_size(k: int, dimensions: int) -> None:
+    """Refuse a fit whose statements would outgrow what the engines accept."""
+    if k > MAX_CLUSTERS or dimensions > MAX_DIMENSIONS or k * dimensions > MAX_COORDINATES:
+        raise InputError(
+            f"{k} clusters in {dimensions} dimensions is past the limits: {MAX_CLUSTERS} clusters, "
+            f"{MAX_DIMENSIONS} dimensions and {MAX_COORDINATES:,} for their product. "
+            "Lower --k or use fewer --cols."
+        )

@@ -1,0 +1,105 @@
+"""Readers of option values. Each takes the text of the CLI or a Python or TOML value.
+
+A reader raises ValueError with what it expected; the caller adds the option's name.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from kmeans_sql.names import split
+
+Reader = Callable[[Any], Any]
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError("some text")
+    return value
+
+
+def names(value: Any) -> tuple[str, ...]:
+    items = split(value) if isinstance(value, str) else value
+    if not isinstance(items, Iterable):
+        raise ValueError("a list such as a,b")
+    found = tuple(text(item) for item in items)
+    if len(set(found)) < len(found):
+        raise ValueError("a list with no name twice")
+    return found
+
+
+def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        found = _finite(value)
+        if found is None or not low <= found <= high:
+            raise ValueError(f"a number {_bounds(low, high)}")
+        return found
+
+    return read
+
+
+def whole(low: int, high: float = math.inf) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        if not str(value).strip().isdecimal() or not low <= int(value) <= high:
+            raise ValueError(f"a whole number {_bounds(low, high)}")
+        return int(value)
+
+    return read
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return str(value).lower()
+
+    return read
+
+
+def or_auto(reader: Reader) -> Reader:
+    return lambda value: "auto" if value == "auto" else reader(value)
+
+
+def metric(value: Any) -> str:
+    name, colon, power = str(value).lower().partition(":")
+    if name == "minkowski" and 1 <= (_finite(power) or 0) <= 10:
+        return f"{name}:{float(power):g}"
+    if name in ("euclidean", "manhattan", "cosine") and not colon:
+        return name
+    raise ValueError("euclidean, manhattan, cosine or minkowski:P with P from 1 to 10")
+
+
+def points(value: Any) -> tuple[tuple[str, ...], ...]:
+    rows = value.split(";") if isinstance(value, str) else value
+    try:
+        found = tuple(
+            tuple(str(item).strip() for item in (split(row) if isinstance(row, str) else row))
+            for row in rows
+        )
+    except TypeError:
+        found = ()
+    if not found or not all(found):
+        raise ValueError('points such as "15,400;30,500"')
+    return found
+
+
+def rankings(value: Any) -> dict[str, tuple[str, ...]]:
+    if not isinstance(value, Mapping):
+        entries = [value] if isinstance(value, str) else names(value)
+        value = dict(entry.partition("=")[::2] for entry in entries)
+    found = {text(column): names(levels) for column, levels in value.items()}
+    if any(len(levels) < 2 for levels in found.values()):
+        raise ValueError("a column and its levels, such as size=S,M,L")
+    return found
+
+
+def _finite(value: Any) -> float | None:
+    try:
+        found = float(str(value))
+    except ValueError:
+        return None
+    return found if math.isfinite(found) else None
+
+
+def _bounds(low: float, high: float) -> str:
+    return f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"

@@ -1,0 +1,1 @@
+"""From a fit to published tables: numbering, scoring, checks and bookkeeping."""

@@ -1,0 +1,29 @@
+"""A phrase for each cluster, from the columns that set it apart."""
+
+from kmeans_sql.data.features import Category, Feature, unscaled
+from kmeans_sql.model import Model
+
+#: A centre is remarkable this many deviations from the overall mean.
+REMARKABLE = 0.35
+MAX_TRAITS = 3
+
+
+def describe(model: Model, cluster_id: int) -> str:
+    """Such as "high QTD_GASTA, high QTD_PEDIDOS", the most telling column first."""
+    values = unscaled(model.features, model.point(cluster_id))
+    traits = [_trait(*pair) for pair in zip(model.features, values, strict=True)]
+    traits.sort(key=lambda trait: -round(trait[0], 9))
+    telling = [phrase for strength, phrase in traits[:MAX_TRAITS] if strength >= REMARKABLE]
+    return ", ".join(telling) or "near the average"
+
+
+def _trait(feature: Feature, values: list[float]) -> tuple[float, str]:
+    offsets = [
+        (value - axis.mean) / axis.deviation if axis.deviation else 0.0
+        for value, axis in zip(values, feature.axes, strict=True)
+    ]
+    if isinstance(feature, Category):
+        index = feature.levels.index(feature.decode(values))
+        return offsets[index], f"{feature.column} = {feature.levels[index]}"
+    degree = "fairly " if abs(offsets[0]) < 1 else ""
+    return abs(offsets[0]), f"{degree}{'high' if offsets[0] > 0 else 'low'} {feature.column}"

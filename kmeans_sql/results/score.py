@@ -1,0 +1,33 @@
+"""The one SELECT that classifies rows with a model. It writes the output and serves `predict`."""
+
+from collections.abc import Mapping, Sequence
+
+from kmeans_sql import names
+from kmeans_sql.data.points import Reader
+from kmeans_sql.fit.assignment import assign, operand
+from kmeans_sql.model import Model
+
+SCORE_COLUMNS = ("cluster_id", "cluster_label", "distance")
+
+
+def output_columns(columns: Sequence[str]) -> dict[str, str]:
+    """The name that each copied source column has beside the scores."""
+    return names.beside(dict.fromkeys(columns), SCORE_COLUMNS)
+
+
+def score(model: Model, reader: Reader, columns: Mapping[str, str]) -> str:
+    """Each row's `columns`, given as source name to output name, and then its scores."""
+    dialect = reader.dialect
+    aliases = names.numbered("o", len(columns))
+    carry = {a: f"source.{dialect.quote(c)}" for a, c in zip(aliases, columns, strict=True)}
+    centers = operand(dialect, model.metric, [model.centers])
+    return dialect.render(
+        "score",
+        assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases),
+        columns=dict(zip(aliases, columns.values(), strict=True)),
+        xs=reader.xs,
+        centers=list(zip(*centers.coordinates, strict=True)),
+        ids=model.ids,
+        labels=[dialect.text(model.labels[cluster_id - 1]) for cluster_id in model.ids],
+        distance=model.metric.published(dialect, reader.xs, names.numbered("c", len(reader.xs))),
+    )

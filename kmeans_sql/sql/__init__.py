@@ -1,0 +1,1 @@
+"""SQL text: dialects as data, and the templates that they render."""

@@ -1,0 +1,83 @@
+"""What differs between engines' SQL, as data. Code asks what a dialect can do, not its name."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from kmeans_sql.errors import InputError
+
+Value = str | int | float | bool | datetime | None
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    """A dialect holds no connection. Its name is also the folder of its overriding templates."""
+
+    name: str
+    float_type: str = "DOUBLE PRECISION"
+    text_type: str = "TEXT"
+    name_type: str = "VARCHAR(400)"
+    time_type: str = "TIMESTAMP"
+    quotes: tuple[str, str] = ('"', '"')
+    float_literal: str = "{}"
+    text_literal: str = "'{}'"
+    text_escapes: Mapping[str, str] = field(default_factory=lambda: {"'": "''"})
+    #: Types that become a float only by way of another type.
+    float_by_way_of: Mapping[str, str] = field(default_factory=dict)
+    #: Ends a subquery so that the planner computes its columns once instead of inlining them.
+    fence: str = ""
+    max_name_bytes: int = 255
+    #: Whether an unquoted name is stored in lower case.
+    folds_names: bool = False
+    #: A scan of this many rows costs about as much as sending one more statement.
+    cheap_rows: int = 4_000
+
+    def quote(self, *parts: str) -> str:
+        """A name, or a qualified name, that is safe to put in a statement."""
+        left, right = self.quotes
+        return ".".join(left + part.replace(right, right * 2) + right for part in parts)
+
+    def number(self, value: float) -> str:
+        """A float with all its bits. Without an exponent, engines would read a decimal."""
+        if not math.isfinite(value):
+            raise InputError("The values are too large to compute with. Scale them down first.")
+        digits = repr(float(value))
+        return self.float_literal.format(digits if "e" in digits else digits + "e0")
+
+    def text(self, value: str) -> str:
+        """A string literal."""
+        return self.text_literal.format(value.translate(str.maketrans(dict(self.text_escapes))))
+
+    def literal(self, value: Value) -> str:
+        """Any value that bookkeeping stores. A flag is 0 or 1, which every engine has."""
+        match value:
+            case None:
+                return "NULL"
+            case str():
+                return self.text(value)
+            case float():
+                return self.number(value)
+            case datetime():
+                moment = value.replace(tzinfo=None).isoformat(" ", "microseconds")
+                return f"CAST('{moment}' AS {self.time_type})"
+        return str(int(value))
+
+    def as_float(self, sql: str, sql_type: str = "") -> str:
+        """Cast a column of the given type."""
+        if step := self.float_by_way_of.get(sql_type):
+            sql = f"CAST({sql} AS {step})"
+        return f"CAST({sql} AS {self.float_type})"
+
+    def render(self, template: str, /, **context: Any) -> str:
+        """Fill `templates/<dialect>/<template>.sql`, else `templates/<template>.sql`."""
+        from kmeans_sql.sql.render import environment
+
+        return environment(self).get_template(f"{template}.sql").render(context).strip()
+
+    def macro(self, name: str, /, *arguments: Any) -> str:
+        """Call one of the expression macros of `syntax.sql`."""
+        from kmeans_sql.sql.render import syntax
+
+        return str(getattr(syntax(self), name)(*arguments))

@@ -1,0 +1,5 @@
+"""DuckDB's dialect."""
+
+from kmeans_sql.sql.dialect import Dialect
+
+DUCKDB = Dialect("duckdb", float_type="DOUBLE", cheap_rows=40_000)

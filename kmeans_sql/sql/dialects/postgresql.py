@@ -1,0 +1,13 @@
+"""PostgreSQL's dialect."""
+
+from kmeans_sql.sql.dialect import Dialect
+
+POSTGRESQL = Dialect(
+    "postgresql",
+    float_literal="{}::float8",
+    float_by_way_of={"boolean": "INTEGER", "money": "NUMERIC"},
+    # A plain OFFSET 0 would also keep the subquery out of the parallel workers.
+    fence=" OFFSET '0'::bigint",
+    max_name_bytes=63,
+    folds_names=True,
+)

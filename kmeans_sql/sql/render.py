@@ -1,0 +1,41 @@
+"""The Jinja environment of a dialect."""
+
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import jinja2
+
+from kmeans_sql.names import numbered
+
+
+@cache
+def environment(dialect: Any) -> jinja2.Environment:
+    """Templates see `dialect`, its macros as `sql`, and the filters defined here."""
+    shared = jinja2.PackageLoader("kmeans_sql.sql")
+    own = jinja2.PackageLoader("kmeans_sql.sql", f"templates/{dialect.name}")
+    found = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([own, shared]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    found.filters.update(quote=dialect.quote, literal=dialect.literal, nest=nest)
+    macros = SimpleNamespace()
+    found.globals.update(dialect=dialect, sql=macros, numbered=numbered)
+    for template in ("syntax.sql", "own_syntax.sql"):
+        vars(macros).update(vars(found.get_template(template).module))
+    return found
+
+
+def syntax(dialect: Any) -> Any:
+    """The macros of `syntax.sql`, less those that the dialect's `own_syntax.sql` replaces."""
+    return environment(dialect).globals["sql"]
+
+
+def nest(sql: str, width: int = 4) -> str:
+    """Indent a subquery, unless it quotes something: a line break there may be part of a value."""
+    if any(mark in sql.replace("'0'", "") for mark in "'\"[`$"):
+        return sql
+    return sql.replace("\n", "\n" + " " * width)

@@ -1,0 +1,25 @@
+{# How much weight lies at each margin, the distance to the second centre less that to the first.
+   A bucket holds the margins whose logarithm rounds down to bucket / 4. #}
+{% set scores = numbered("s", centers | length) %}
+{% set others = [] %}
+{% for score in scores %}
+{{- others.append("CASE WHEN " ~ score ~ " > best THEN " ~ score ~ " ELSE " ~ 1e200 | literal ~ " END") or "" -}}
+{% endfor %}
+SELECT bucket, SUM(w) AS weight
+FROM (
+    SELECT w, FLOOR(4 * {{ sql.ln(sql.least(others) ~ " - best") }}) AS bucket
+    FROM (
+        SELECT w, {{ scores | join(", ") }}, {{ sql.least(scores) }} AS best
+        FROM (
+            SELECT
+                w
+{%- for center in centers %},
+                {{ sql.distance(xs, center) }} AS s{{ loop.index }}
+{%- endfor %}
+
+            FROM {{ points }} AS points{{ dialect.fence }}
+        ) AS scored{{ dialect.fence }}
+    ) AS ranked
+) AS buckets
+GROUP BY bucket
+ORDER BY bucket

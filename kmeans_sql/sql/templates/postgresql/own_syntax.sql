@@ -1,0 +1,7 @@
+{% macro hash(values) %}
+(({% for value in values %}{{ " # " if not loop.first }}hashfloat8extended({{ value }}, {{ loop.index }}){% endfor %}) & 2147483647)
+{%- endmacro %}
+
+{% macro pick(position, values) %}(ARRAY[{{ values | join(", ") }}])[{{ position }}]{% endmacro %}
+
+{% macro as_text(value) %}(CAST({{ value }} AS TEXT) COLLATE "C"){% endmacro %}

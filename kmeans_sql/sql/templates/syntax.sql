@@ -1,0 +1,62 @@
+{# Expressions that engines spell differently. <dialect>/own_syntax.sql replaces any of them,
+   and defines hash(values): a BIGINT from 0 to 2^31 - 1 that depends on the values alone. #}
+
+{% macro least(values) %}
+{{ values[0] if values | length == 1 else "LEAST(" ~ values | join(", ") ~ ")" }}
+{%- endmacro %}
+
+{% macro ln(value) %}LN({{ value }}){% endmacro %}
+
+{% macro count() %}COUNT(*){% endmacro %}
+
+{# Follows ORDER BY. #}
+{% macro first_rows(count) %}LIMIT {{ count }}{% endmacro %}
+
+{# The value at a position that counts from 1; NULL for NULL. #}
+{% macro pick(position, values) %}
+CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value }}{% endfor %} END
+{%- endmacro %}
+
+{# False or NULL for NULL, NaN and Infinity. #}
+{% macro is_finite(value) %}ABS({{ value }}) <= {{ 1.7976931348623157e308 | literal }}{% endmacro %}
+
+{# A category as text that compares by its exact characters. #}
+{% macro as_text(value) %}CAST({{ value }} AS {{ dialect.text_type }}){% endmacro %}
+
+{% macro inline_table(rows, name, columns) %}
+(VALUES
+{% for row in rows %}
+    ({{ row | join(", ") }}){{ "," if not loop.last }}
+{% endfor %}
+) AS {{ name }} ({{ columns | join(", ") }})
+{%- endmacro %}
+
+{# A number strictly between 0 and 1: one member of a family of hashes, chosen by a and b. #}
+{% macro uniform(a, b) %}
+(({{ dialect.as_float("(h * " ~ a ~ " + " ~ b ~ ") % 2147483647") }} + {{ 0.5 | literal }}) / {{ 2147483647.0 | literal }})
+{%- endmacro %}
+
+{% macro squared_distance(xs, cs) %}
+{% for x in xs %}{{ " + " if not loop.first }}({{ x }} - {{ cs[loop.index0] }}) * ({{ x }} - {{ cs[loop.index0] }}){% endfor %}
+{%- endmacro %}
+
+{% macro squared_length(xs) %}
+{% for x in xs %}{{ " + " if not loop.first }}{{ x }} * {{ x }}{% endfor %}
+{%- endmacro %}
+
+{# The Minkowski distance of the given power, computed from differences. #}
+{% macro distance(xs, cs, power=2) %}
+{% if power == 2 %}
+SQRT({{ sql.squared_distance(xs, cs) }})
+{%- elif power == 1 %}
+{% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }} - {{ cs[loop.index0] }}){% endfor %}
+{%- else %}
+{# The small addend keeps a high power of a tiny difference from underflowing. #}
+POWER({% for x in xs %}{{ " + " if not loop.first }}POWER(ABS({{ x }} - {{ cs[loop.index0] }}) + {{ 1e-30 | literal }}, {{ power | literal }}){% endfor %}, {{ (1 / power) | literal }})
+{%- endif %}
+{% endmacro %}
+
+{# Ends the column list of a CREATE TABLE. #}
+{% macro primary_key(columns) %},
+    PRIMARY KEY ({{ columns }})
+{%- endmacro %}

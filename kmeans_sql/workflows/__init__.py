@@ -1,0 +1,1 @@
+"""Commands as stages in order. The API calls them, and they call everything else."""

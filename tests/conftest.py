@@ -1,0 +1,77 @@
+"""The fixture `box` runs a test once on each engine, in an empty schema or file.
+
+Each module in `tests/engines` supplies one engine. KMEANS_SQL_TEST_ENGINES, such as
+"duckdb,postgresql", chooses among them. `@pytest.mark.engines(...)` and
+`@pytest.mark.not_on(...)` limit a test.
+"""
+
+import importlib
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+ENGINES = {
+    path.stem: importlib.import_module(f"tests.engines.{path.stem}")
+    for path in sorted((Path(__file__).parent / "engines").glob("*.py"))
+}
+CHOSEN = os.environ.get("KMEANS_SQL_TEST_ENGINES", "").split(",")
+if CHOSEN == [""]:
+    CHOSEN = [name for name, module in ENGINES.items() if module.BY_DEFAULT]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "engines(*names): run only on these engines")
+    config.addinivalue_line("markers", "not_on(*names): run on every other engine")
+    config.addinivalue_line("markers", "unchosen: its engine is not under test")
+
+
+def pytest_generate_tests(metafunc):
+    if "engine_name" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("engines")
+        never = [name for mark in metafunc.definition.iter_markers("not_on") for name in mark.args]
+        names = [n for n in (only.args if only else CHOSEN) if n not in never]
+        marked = pytest.mark.unchosen
+        metafunc.parametrize(
+            "engine_name",
+            [n if n in CHOSEN else pytest.param(n, marks=marked) for n in names]
+            or [pytest.param("none", marks=marked)],
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("unchosen")])
+    items[:] = [item for item in items if not item.get_closest_marker("unchosen")]
+
+
+@pytest.fixture(scope="session")
+def server_of():
+    """Start an engine's server on first use, and give its URL."""
+    started = {}
+    with ExitStack() as stack:
+
+        def get(name):
+            if name not in started:
+                started[name] = stack.enter_context(ENGINES[name].server())
+            return started[name]
+
+        yield get
+
+
+@pytest.fixture
+def box(engine_name, server_of, tmp_path):
+    with ENGINES[engine_name].sandbox(server_of(engine_name), tmp_path) as sandbox:
+        yield sandbox
