@@ -53,8 +53,15 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("unchosen")])
-    items[:] = [item for item in items if not item.get_closest_marker("unchosen")]
+    config.hook.pytest_deselected(items=[item for item in items if _is_left_out(item)])
+    items[:] = [item for item in items if not _is_left_out(item)]
+
+
+def _is_left_out(item):
+    """An engine's module may define `excludes(nodeid)` for the tests that cannot apply to it."""
+    engine = ENGINES.get(item.callspec.params.get("engine_name")) if hasattr(item, "callspec") else None
+    excludes = getattr(engine, "excludes", lambda nodeid: False)
+    return bool(item.get_closest_marker("unchosen")) or excludes(item.nodeid)
 
 
 @pytest.fixture(scope="session")
