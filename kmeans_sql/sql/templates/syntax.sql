@@ -60,3 +60,6 @@ POWER({% for x in xs %}{{ " + " if not loop.first }}POWER(ABS({{ x }} - {{ cs[lo
 {% macro primary_key(columns) %},
     PRIMARY KEY ({{ columns }})
 {%- endmacro %}
+
+{# The whole days between two dates. #}
+{% macro days_between(earlier, later) %}({{ later }} - {{ earlier }}){% endmacro %}
