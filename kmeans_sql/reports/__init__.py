@@ -1,0 +1,1 @@
+"""Pictures of clusters, and the HTML report."""

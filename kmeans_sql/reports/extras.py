@@ -1,0 +1,28 @@
+"""`--plot`, as a step that a run takes while its rows can still be read."""
+
+from collections.abc import Callable
+from os import PathLike
+
+from kmeans_sql.reports.pictures import check_picture
+from kmeans_sql.reports.sample import read_scored, sample_model
+from kmeans_sql.results.publish import Outcome
+from kmeans_sql.results.result import Result
+from kmeans_sql.results.score import output_columns
+
+
+def plot_extra(path: str | PathLike[str]) -> Callable[[Outcome, Result], None]:
+    """Check the path now, and draw the clusters there when the run has them."""
+    destination = check_picture(path)
+
+    def plot(outcome: Outcome, result: Result) -> None:
+        from kmeans_sql.reports.canvas import save
+        from kmeans_sql.reports.scatter import scatter
+
+        engine, model = outcome.dataset.engine, outcome.model
+        engine.progress(f"Drawing {destination}")
+        columns = output_columns(model.definition.cols)
+        reader = read_scored(engine.dialect, f"({outcome.rows(columns)})", model, columns)
+        sample = sample_model(engine, reader, model, [c.size for c in result.clusters])
+        save(scatter(sample, model.labels, model.name), destination)
+
+    return plot

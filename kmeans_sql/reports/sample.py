@@ -1,0 +1,113 @@
+"""A bounded sample of clustered rows in which every cluster shows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from kmeans_sql.data.features import Feature, axes_of
+from kmeans_sql.data.points import Reader
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.fit.chance import Chance
+from kmeans_sql.fit.metric import Center
+from kmeans_sql.model import Model
+from kmeans_sql.names import numbered
+from kmeans_sql.sql.dialect import Dialect
+
+#: The rows of a sample. Clusters share them by size, but none gets fewer than the minimum.
+ROWS, MIN_CLUSTER_ROWS = 2_000, 30
+
+
+@dataclass(frozen=True)
+class Group:
+    """One cluster in scaled units: distinct points, and the rows that each stands for."""
+
+    size: int
+    center: Center
+    points: Sequence[Center]
+    weights: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    features: Sequence[Feature]
+    #: From cluster 1 to cluster k.
+    groups: Sequence[Group]
+    #: Whether no row was left out.
+    whole: bool
+
+    @property
+    def rows(self) -> int:
+        return sum(group.size for group in self.groups)
+
+
+def read_scored(dialect: Dialect, relation: str, model: Model, names: Mapping[str, str]) -> Reader:
+    """A reader of the rows that have a cluster. `names` are the features' columns there."""
+    features = [replace(feature, column=names[feature.column]) for feature in model.features]
+    clustered = f"(SELECT * FROM {relation} AS scored WHERE cluster_id IS NOT NULL)"
+    return Reader(dialect, clustered, features, complete=model.definition.missing != "mean")
+
+
+def sample_model(engine: Engine, reader: Reader, model: Model, sizes: Sequence[int]) -> Sample:
+    """Sample the rows of `read_scored`."""
+    assigned = reader.points({"cluster": "source.cluster_id"})
+    centers = [model.point(cluster_id) for cluster_id in range(1, model.k + 1)]
+    sample = take_sample(engine, assigned, model.features, centers, sizes)
+    if model.metric.unit_length:
+        return replace(sample, groups=[_among_its_rows(group) for group in sample.groups])
+    return sample
+
+
+def take_sample(
+    engine: Engine,
+    assigned: str,
+    features: Sequence[Feature],
+    centers: Sequence[Center],
+    sizes: Sequence[int],
+    rows: int = ROWS,
+) -> Sample:
+    """Sample a relation of points with `h` and `cluster`, whose sizes are known."""
+    share = rows / sum(sizes)
+    chances = [min(1.0, max(share, MIN_CLUSTER_ROWS / max(size, 1))) for size in sizes]
+
+    def draw(chances: list[float], grouped: bool) -> list[dict[Center, float]]:
+        sql = engine.dialect.render(
+            "reports/sample",
+            assigned=assigned,
+            xs=numbered("x", len(axes_of(features))),
+            chances=[engine.dialect.number(chance) for chance in chances],
+            grouped=grouped,
+            limit=2 * (rows + MIN_CLUSTER_ROWS * len(sizes)),
+            **Chance(0).hash_arguments(),
+        )
+        found: list[dict[Center, float]] = [{} for _ in sizes]
+        for cluster, copies, *point in engine.query(sql):
+            each = 1 / chances[cluster - 1]
+            found[cluster - 1][tuple(point)] = max(copies, each) if grouped else copies * each
+        return found
+
+    drawn = draw(chances, grouped=False)
+    # A hash takes all of a point's copies or none, so a cluster of few points can go missing.
+    again = [0.0 if _is_fair(*c) else c[2] for c in zip(drawn, sizes, chances, strict=True)]
+    if any(again):
+        drawn = [new or old for new, old in zip(draw(again, grouped=True), drawn, strict=True)]
+    groups = [
+        Group(size, center, list(points), list(points.values()))
+        for size, center, points in zip(sizes, centers, drawn, strict=True)
+    ]
+    return Sample(features, groups, whole=min(chances) == 1)
+
+
+def _is_fair(drawn: Mapping[Center, float], size: int, chance: float) -> bool:
+    """Whether the points are about as many as expected, and stand for about all the rows."""
+    if chance == 1:
+        return True
+    expected, error = size * chance, abs(sum(drawn.values()) / size - 1)
+    return len(drawn) > expected / 3 and error < 4 / math.sqrt(expected)
+
+
+def _among_its_rows(group: Group) -> Group:
+    """A cosine centre is only a direction. Place it as far out as the cluster's rows are."""
+    lengths = [math.hypot(*point) for point in group.points]
+    length = fmean(lengths, group.weights) if lengths else 1.0
+    return replace(group, center=tuple(length * x for x in group.center))

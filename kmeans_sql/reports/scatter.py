@@ -1,0 +1,118 @@
+"""The picture of a model: its rows by cluster, and the centres in black."""
+
+import random
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from kmeans_sql.reports.canvas import canvas
+from kmeans_sql.reports.rulers import Ruler, rulers_of, telling_pairs
+from kmeans_sql.reports.sample import Sample
+from kmeans_sql.reports.style import colour, counted, marker, shortened
+from kmeans_sql.reports.ticks import label_axis
+
+#: With more clusters than this, the numbers at the centres take the place of a legend.
+MAX_LEGEND = 30
+#: Inches, by the number of columns.
+_SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10, 6.6), 4: (10, 7.2)}
+
+
+def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> Figure:
+    """Lanes for one column, a plane for two, a box for three, and telling pairs for more.
+
+    With the model's name, the figure gets a heading.
+    """
+    rulers = rulers_of(sample)
+    width, height = _SIZES[min(len(rulers), 4)]
+    entries = [
+        f"{shortened(label, 36)} ({group.size:,})"
+        for label, group in zip(labels, sample.groups, strict=True)
+    ][: len(labels) if len(labels) <= MAX_LEGEND else 0] + ["Centre"]
+    across = min(len(entries), max(1, int(width / (0.65 + 0.08 * max(map(len, entries))))))
+    height += 0.22 * len(entries) / across
+    title = f"{shortened(name, 45)}: {counted(len(labels), 'cluster')}" if name else ""
+    with canvas(width, height, title, caption(sample)) as figure:
+        if len(rulers) == 1:
+            _lanes(figure.add_subplot(), rulers[0])
+        elif len(rulers) == 2:
+            plane(figure.add_subplot(), rulers)
+        elif len(rulers) == 3:
+            _box(figure, rulers)
+        else:
+            for place, pair in enumerate(telling_pairs(rulers, 4), 1):
+                plane(figure.add_subplot(2, 2, place), pair, zoom=0.6, marks=6)
+        keys = [(marker(i), colour(i)) for i in range(1, len(entries))] + [("X", "black")]
+        handles = [Line2D([], [], marker=m, color=c, linestyle="", markersize=7) for m, c in keys]
+        figure.legend(handles, entries, loc="outside lower center", ncols=across, handletextpad=0.2)
+    return figure
+
+
+def caption(sample: Sample) -> str:
+    """What the marks of `scatter` stand for."""
+    rows, columns = counted(sample.rows, "row"), len(sample.features)
+    text = f"All {rows}" if sample.whole else f"A sample of the {rows}, from every cluster"
+    return text + f", by the most telling pairs of the {columns} columns" * (columns > 3)
+
+
+def plane(axes: Axes, pair: Sequence[Ruler], zoom: float = 1, marks: int = 7) -> None:
+    draw(axes, [r.points for r in pair], [r.centers for r in pair], zoom)
+    label_axis(axes.xaxis, pair[0], marks)
+    label_axis(axes.yaxis, pair[1], marks)
+
+
+def draw(
+    axes: Any,
+    points: Sequence[Sequence[Sequence[float]]],
+    centers: Sequence[Sequence[float]],
+    zoom: float = 1,
+    numbers: bool = True,
+) -> None:
+    """`points` is by axis and then by cluster. `zoom` scales the area of each mark."""
+    clusters = list(enumerate(zip(*points, strict=True), 1))
+    crowded = sum(map(len, points[0])) > 400
+    flat = {"depthshade": False} if len(points) == 3 else {}
+    # The smallest clusters are drawn last, on top.
+    for i, places in sorted(clusters, key=lambda cluster: -len(cluster[1][0])):
+        faint = crowded and len(places[0]) > 20
+        area, alpha = (14, 0.6) if faint else (36, 0.85)
+        look = {"color": colour(i), "marker": marker(i), "alpha": alpha, "linewidths": 0}
+        axes.scatter(*places, s=area * zoom, gid=f"cluster-{i}", **look, **flat)
+    size = zoom**0.5 * (1 if len(clusters) <= MAX_LEGEND else 0.6)
+    look = {"color": "black", "markeredgecolor": "white", "markersize": 12 * size}
+    axes.plot(*centers, "X", markeredgewidth=size, gid="centres", zorder=5, **look)
+    if numbers:
+        halo = [withStroke(linewidth=2.5, foreground="white")]
+        look = {"fontsize": max(6, 10 * size), "fontweight": "bold", "path_effects": halo}
+        for i, center in enumerate(zip(*centers, strict=True), 1):
+            axes.text(*center, f"  {i}", verticalalignment="bottom", zorder=6, **look)
+
+
+def _lanes(axes: Axes, ruler: Ruler) -> None:
+    jitter, ids = random.Random(0), range(1, len(ruler.centers) + 1)
+    lanes = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
+    draw(axes, [ruler.points, lanes], [ruler.centers, ids], numbers=False)
+    label_axis(axes.xaxis, ruler)
+    axes.set(ylabel="Cluster", yticks=ids[:: 1 + len(ids) // 12], ylim=(0.5, len(ids) + 0.5))
+    axes.grid(False, axis="y")
+
+
+def _box(figure: Figure, rulers: Sequence[Ruler]) -> None:
+    """Depth is hard to judge on paper, so the box comes with its three flat views."""
+    grid = figure.add_gridspec(3, 2, width_ratios=(2.3, 1))
+    box: Any = figure.add_subplot(grid[:, 0], projection="3d", computed_zorder=False)
+    draw(box, [r.points for r in rulers], [r.centers for r in rulers])
+    for axis, ruler in zip((box.xaxis, box.yaxis, box.zaxis), rulers, strict=True):
+        label_axis(axis, ruler, 6)
+        axis.set_pane_color("#f7f8fa")
+        axis.labelpad = 12
+    box.zaxis.set_tick_params(pad=7)
+    box.zaxis.labelpad = 20
+    box.view_init(elev=20, azim=-55)
+    box.set_box_aspect((1, 1, 0.9), zoom=0.9)
+    for row, pair in enumerate(combinations(rulers, 2)):
+        plane(figure.add_subplot(grid[row, 1]), pair, zoom=0.4, marks=4)
