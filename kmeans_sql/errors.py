@@ -19,6 +19,10 @@ class InputError(KMeansError):
     exit_code = 2
 
 
+class TooFewPointsError(InputError):
+    """The source has fewer distinct usable points than there are clusters."""
+
+
 class BusyError(KMeansError):
     """Try again later: there is no connection, or another run holds the model."""
 

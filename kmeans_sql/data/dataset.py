@@ -10,7 +10,7 @@ from kmeans_sql.data.scaling import scale
 from kmeans_sql.data.source import Key, Source, open_source
 from kmeans_sql.data.statistics import Census, take_census
 from kmeans_sql.engines.base import Engine
-from kmeans_sql.errors import InputError
+from kmeans_sql.errors import InputError, TooFewPointsError
 from kmeans_sql.options import Definition, check_size
 
 
@@ -32,9 +32,9 @@ class Dataset:
     def points(self) -> Points:
         return Points(self.reader.points(), self.census.point_rows, self.reader.weight is not None)
 
-    def too_few_points(self, k: int, distinct: int) -> InputError:
+    def too_few_points(self, k: int, distinct: int) -> TooFewPointsError:
         fix = f"Use --k {distinct} or fewer." if distinct else "It has no usable rows."
-        return InputError(
+        return TooFewPointsError(
             f"Cannot form {k} clusters: {self.source} has only {distinct} distinct "
             f"point{'' if distinct == 1 else 's'}. {fix}"
         )
