@@ -1,0 +1,31 @@
+"""SQL Server's dialect, in the part of T-SQL that SQL Server 2017 and Babelfish both accept."""
+
+import re
+
+from kmeans_sql.sql.dialect import Dialect
+
+
+class _TransactSQL(Dialect):
+    def text(self, value: str) -> str:
+        # In a literal, a backslash before a line break is a continuation, and both are dropped.
+        literal = super().text
+        first, *rest = map(literal, re.split(r"(?<=\\)(?=[\r\n])", value))
+        return f"(CAST({first} AS {self.text_type}) + {' + '.join(rest)})" if rest else first
+
+
+TSQL = _TransactSQL(
+    "tsql",
+    float_type="FLOAT",
+    text_type="NVARCHAR(MAX)",
+    # Two of these fit in the 900 bytes of a primary key.
+    name_type="NVARCHAR(200)",
+    time_type="DATETIME2(6)",
+    quotes=("[", "]"),
+    # Babelfish reads 1e0 as a decimal.
+    float_literal="CAST({} AS FLOAT)",
+    text_literal="N'{}'",
+    # SQL Server copies a subquery's expressions into every use, so nested ones multiply until the
+    # statement fails with error 8632. It does not copy them across a row limit.
+    fence=f" ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT {2**63 - 1} ROWS ONLY",
+    max_name_bytes=128,
+)
