@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint sql
 
 demo: .venv/plot.installed
 	$(BIN)/kmeans-sql demo
@@ -13,6 +13,10 @@ lint: .venv/lint.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Regenerates sql/ and migrations/ from the templates.
+sql: .venv/test.installed
+	$(BIN)/python -m kmeans_sql.procedures
 
 # Installs the package with the extra of that name.
 .venv/%.installed: pyproject.toml

@@ -24,6 +24,8 @@ class Operand:
     biases: Sequence[str] = ()
     rounding: str = ""
     table: str | None = None
+    #: What stands for each centre, if not its position.
+    ids: Sequence[str] = ()
 
 
 def operand(dialect: Dialect, metric: Metric, batch: Sequence[Centers]) -> Operand:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from kmeans_sql import names
 from kmeans_sql.data.points import Reader
-from kmeans_sql.fit.assignment import assign, operand
+from kmeans_sql.fit.assignment import Operand, assign, operand
 from kmeans_sql.model import Model
 
 SCORE_COLUMNS = ("cluster_id", "cluster_label", "distance")
@@ -15,12 +15,21 @@ def output_columns(columns: Sequence[str]) -> dict[str, str]:
     return names.beside(dict.fromkeys(columns), SCORE_COLUMNS)
 
 
-def score(model: Model, reader: Reader, columns: Mapping[str, str]) -> str:
-    """Each row's `columns`, given as source name to output name, and then its scores."""
+def score(
+    model: Model,
+    reader: Reader,
+    columns: Mapping[str, str],
+    centers: Operand | None = None,
+    labels: Sequence[str] | None = None,
+) -> str:
+    """Each row's `columns`, given as source name to output name, and then its scores.
+
+    `centers` and `labels` replace the model's own with SQL, in the order of `model.ids`.
+    """
     dialect = reader.dialect
     aliases = names.numbered("o", len(columns))
     carry = {a: f"source.{dialect.quote(c)}" for a, c in zip(aliases, columns, strict=True)}
-    centers = operand(dialect, model.metric, [model.centers])
+    centers = centers or operand(dialect, model.metric, [model.centers])
     return dialect.render(
         "score",
         assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases),
@@ -28,6 +37,6 @@ def score(model: Model, reader: Reader, columns: Mapping[str, str]) -> str:
         xs=reader.xs,
         centers=list(zip(*centers.coordinates, strict=True)),
         ids=model.ids,
-        labels=[dialect.text(model.labels[cluster_id - 1]) for cluster_id in model.ids],
+        labels=labels or [dialect.text(model.labels[cluster_id - 1]) for cluster_id in model.ids],
         distance=model.metric.published(dialect, reader.xs, names.numbered("c", len(reader.xs))),
     )

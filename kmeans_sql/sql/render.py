@@ -22,6 +22,7 @@ def environment(dialect: Any) -> jinja2.Environment:
         auto_reload=False,
     )
     found.filters.update(quote=dialect.quote, literal=dialect.literal, nest=nest)
+    found.filters["prefixed"] = lambda name, prefix: f"{prefix}{name}"
     macros = SimpleNamespace()
     found.globals.update(dialect=dialect, sql=macros, numbered=numbered)
     for template in ("syntax.sql", "own_syntax.sql"):

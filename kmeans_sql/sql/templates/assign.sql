@@ -4,8 +4,8 @@
    the best score plus rounding error, so the first centre within reach wins a tie. With a margin,
    `reach` extends that much farther, and `rival` is the last centre within it. #}
 {% set columns = ((["fit"] if centers.table else []) + carry + xs) | join(", ") %}
-{% set ids = range(1, centers.coordinates | length + 1) %}
-{% set scores = numbered("s", ids | length) %}
+{% set ids = centers.ids or range(1, centers.coordinates | length + 1) %}
+{% set scores = ids | map("prefixed", "s") | list %}
 SELECT
     {{ columns }},
 {% if measure %}
@@ -39,7 +39,7 @@ FROM (
             {{ centers.biases[loop.index0] }}{% for x in xs %} - {{ x }} * {{ center[loop.index0] }}{% endfor %}
 {%- else %}
             {{ sql.distance(xs, center, metric.power) }}
-{%- endif %} AS s{{ loop.index }}
+{%- endif %} AS {{ scores[loop.index0] }}
 {%- endfor %}
 
         FROM {{ points | nest(8) }} AS points
