@@ -19,7 +19,7 @@ from kmeans_sql.reports.ticks import label_axis
 #: With more clusters than this, the numbers at the centres take the place of a legend.
 MAX_LEGEND = 30
 #: Inches, by the number of columns.
-_SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10, 6.6), 4: (10, 7.2)}
+_SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10.5, 6.2), 4: (10, 7.2)}
 
 
 def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> Figure:
@@ -29,16 +29,14 @@ def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> F
     """
     rulers = rulers_of(sample)
     width, height = _SIZES[min(len(rulers), 4)]
-    entries = [
-        f"{shortened(label, 36)} ({group.size:,})"
-        for label, group in zip(labels, sample.groups, strict=True)
-    ][: len(labels) if len(labels) <= MAX_LEGEND else 0] + ["Centre"]
-    across = min(len(entries), max(1, int(width / (0.65 + 0.08 * max(map(len, entries))))))
+    listed = enumerate(labels if len(labels) <= MAX_LEGEND else (), 1)
+    entries = [_entry(i, label, sample.groups[i - 1].size) for i, label in listed] + ["Centre"]
+    across = min(len(entries), int(width / (0.6 + 0.075 * max(map(len, entries)))))
     height += 0.22 * len(entries) / across
     title = f"{shortened(name, 45)}: {counted(len(labels), 'cluster')}" if name else ""
     with canvas(width, height, title, caption(sample)) as figure:
         if len(rulers) == 1:
-            _lanes(figure.add_subplot(), rulers[0])
+            lanes(figure.add_subplot(), rulers[0])
         elif len(rulers) == 2:
             plane(figure.add_subplot(), rulers)
         elif len(rulers) == 3:
@@ -50,6 +48,11 @@ def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> F
         handles = [Line2D([], [], marker=m, color=c, linestyle="", markersize=7) for m, c in keys]
         figure.legend(handles, entries, loc="outside lower center", ncols=across, handletextpad=0.2)
     return figure
+
+
+def _entry(cluster_id: int, label: str, size: int) -> str:
+    number = "" if label == f"Cluster {cluster_id}" else f"{cluster_id}. "
+    return f"{number}{shortened(label, 36)} ({size:,})"
 
 
 def caption(sample: Sample) -> str:
@@ -92,10 +95,10 @@ def draw(
             axes.text(*center, f"  {i}", verticalalignment="bottom", zorder=6, **look)
 
 
-def _lanes(axes: Axes, ruler: Ruler) -> None:
+def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:
     jitter, ids = random.Random(0), range(1, len(ruler.centers) + 1)
-    lanes = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
-    draw(axes, [ruler.points, lanes], [ruler.centers, ids], numbers=False)
+    heights = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
+    draw(axes, [ruler.points, heights], [ruler.centers, ids], zoom, numbers=False)
     label_axis(axes.xaxis, ruler)
     axes.set(ylabel="Cluster", yticks=ids[:: 1 + len(ids) // 12], ylim=(0.5, len(ids) + 0.5))
     axes.grid(False, axis="y")
@@ -109,10 +112,11 @@ def _box(figure: Figure, rulers: Sequence[Ruler]) -> None:
     for axis, ruler in zip((box.xaxis, box.yaxis, box.zaxis), rulers, strict=True):
         label_axis(axis, ruler, 6)
         axis.set_pane_color("#f7f8fa")
+        axis.set_rotate_label(True)
         axis.labelpad = 12
     box.zaxis.set_tick_params(pad=7)
-    box.zaxis.labelpad = 20
+    box.zaxis.labelpad = 16
     box.view_init(elev=20, azim=-55)
-    box.set_box_aspect((1, 1, 0.9), zoom=0.9)
+    box.set_box_aspect((1, 1, 0.9), zoom=0.92)
     for row, pair in enumerate(combinations(rulers, 2)):
         plane(figure.add_subplot(grid[row, 1]), pair, zoom=0.4, marks=4)
