@@ -4,18 +4,33 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+from kmeans_sql.engines.catalog import Table
 from kmeans_sql.errors import GateError, KMeansError
 from kmeans_sql.results.result import Result
-from kmeans_sql.results.store import Store
+from kmeans_sql.results.store import Store, in_utc
 from kmeans_sql.sql.dialect import Value
+
+#: By this age a living run has taken its lock, or given up waiting for the source.
+GRACE = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
 class Entry:
     store: Store
     run_id: str
+
+    @contextmanager
+    def transaction(self, source: Table | None, timeout: float | None) -> Iterator[None]:
+        """The run's transaction. Its lock shows others that the run is alive."""
+        with self.store.engine.transaction(source, timeout):
+            self.store.engine.lock(self.store.schema, run_lock(self.run_id), wait=True)
+            yield
+
+    def is_abandoned(self) -> bool:
+        """Whether no transaction is working on this run. Call it inside another."""
+        return self.store.engine.lock(self.store.schema, run_lock(self.run_id))
 
     def close(self, status: str, **values: Value) -> None:
         values = {"status": status, "finished_at": datetime.now(UTC), **values}
@@ -33,6 +48,7 @@ class Entry:
             iterations=result.iterations,
             converged=result.converged,
             sse=result.sse,
+            message="\n".join(result.warnings) or None,
             **more,
         )
         self.store.engine.insert(
@@ -45,20 +61,33 @@ class Entry:
         )
 
 
+def run_lock(run_id: str) -> str:
+    return f"run {run_id}"
+
+
+def status_of(error: BaseException) -> str:
+    if isinstance(error, GateError):
+        return "refused"
+    return "failed" if isinstance(error, Exception) else "interrupted"
+
+
 @contextmanager
 def journal(store: Store, model: str, command: str) -> Iterator[Entry]:
     """Commit a `started` row first, since a killed run cannot record itself."""
-    entry = Entry(store, os.urandom(16).hex())
+    entry, runs, now = Entry(store, os.urandom(16).hex()), store.table("runs"), datetime.now(UTC)
     with store.engine.transaction():
+        unfinished = {"model": model, "status": "started"}
+        for run_id, started_at in store.engine.select(runs, "run_id, started_at", unfinished):
+            if now - in_utc(started_at) > GRACE and Entry(store, run_id).is_abandoned():
+                Entry(store, run_id).close("interrupted", finished_at=None)
         store.engine.insert(
-            store.table("runs"),
+            runs,
             ["run_id", "model", "command", "status", "started_at"],
-            [(entry.run_id, model, command, "started", datetime.now(UTC))],
+            [(entry.run_id, model, command, "started", now)],
         )
     try:
         yield entry
     except BaseException as error:
-        status = "failed" if isinstance(error, Exception) else "interrupted"
         with suppress(KMeansError), store.engine.transaction():
-            entry.close("refused" if isinstance(error, GateError) else status, message=str(error))
+            entry.close(status_of(error), message=str(error).partition("\n")[0] or None)
         raise

@@ -4,13 +4,13 @@ import json
 from dataclasses import dataclass
 
 from kmeans_sql.data.source import Source
-from kmeans_sql.engines.catalog import Table
+from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.engines.lookup import existing_table
 from kmeans_sql.errors import InputError
-from kmeans_sql.results.store import Store
+from kmeans_sql.names import dotted
+from kmeans_sql.results.store import MODEL_TABLES, Store
 
 OFFERS = "Use another --model, look first with --no-write, or overwrite it with --replace."
-_BOOKKEEPING = ("format", "models", "clusters", "centers", "tables", "runs", "run_clusters")
 
 
 @dataclass(frozen=True)
@@ -40,47 +40,92 @@ class Output:
     def register(self) -> None:
         """Record that the model wrote the table, and with which columns."""
         engine, registry = self.store.engine, self.store.table("tables")
-        engine.delete(registry, {"table_name": self.table.name})
+        entry = _entry(self.store, self.table)
+        engine.delete(registry, entry)
         engine.insert(
             registry,
-            ["table_name", "model", "table_role", "column_names"],
-            [(self.table.name, self.model, self.role, _column_names(self.store, self.table))],
+            [*entry, "model", "table_role", "column_names"],
+            [(*entry.values(), self.model, self.role, _column_names(self.store, self.table))],
         )
+
+    def relabel(self, cluster_id: int, old: str, new: str) -> None:
+        match: dict[str, int | str] = {"cluster_id": cluster_id, "cluster_label": old}
+        self.store.engine.update(self.table, match, {"cluster_label": new})
+
+    def __str__(self) -> str:
+        """The name by which a user finds the table."""
+        plain = self.table.schema == self.store.engine.default_schema()
+        return self.table.name if plain else str(self.table)
 
 
 def clear_output(
-    store: Store, model: str, role: str, name: str, source: Source | None, replace: bool
+    store: Store,
+    model: str,
+    role: str,
+    name: str | Table,
+    source: Source | None,
+    replace: bool,
+    option: str = "--model",
 ) -> Output:
-    """Refuse a table that writing would damage. `role` is such as clusters or centroids."""
+    """Refuse a table that writing would damage.
+
+    `role` is such as clusters or centroids, and `option` is the one that names the table.
+    """
     engine = store.engine
+    wanted = name if isinstance(name, Table) else Table(store.schema, name)
+    name = wanted.name
     if len(name.encode()) > engine.dialect.max_name_bytes:
         raise InputError(
             f"The table name {name} is longer than the {engine.dialect.max_name_bytes} bytes that "
-            "this database keeps. Give a shorter --model."
+            f"this database keeps. Give a shorter {option}."
         )
-    if name.lower() in (store.table(table).name for table in _BOOKKEEPING):
-        raise InputError(f"{name} is a bookkeeping table. Use another --model.")
-    table = existing_table(engine, Table(store.schema, name))
+    if name.lower() in (store.table(table).name for table in ("format", *MODEL_TABLES)):
+        raise InputError(f"{name} is a bookkeeping table. Use another {option}.")
+    table = existing_table(engine, wanted)
     if table is None:
-        return Output(store, model, role, Table(store.schema, name), exists=False, ours=False)
-    if source and _is_read(store, source, table):
-        raise InputError(f"{name} is the source, which is never replaced. Use another --model.")
+        return Output(store, model, role, wanted, exists=False, ours=False)
+    if source and is_read(store, source, table):
+        raise InputError(f"{name} is the source, which is never replaced. Use another {option}.")
     if table.is_view:
-        raise InputError(f"{name} is a view, which is never replaced. Use another --model.")
+        raise InputError(f"{name} is a view, which is never replaced. Use another {option}.")
     writer = writer_of(store, table)
     if writer != (model, role) and not replace:
         origin = f"the model {writer[0]} wrote it" if writer else "this model did not write it"
-        raise InputError(f"The table {name} exists, and {origin}. {OFFERS}")
+        offers = OFFERS if option == "--model" else f"Use another {option}, or add --replace."
+        raise InputError(f"The table {name} exists, and {origin}. {offers}")
     return Output(store, model, role, table, exists=True, ours=writer is not None)
+
+
+def outputs_of(store: Store, model: str) -> list[Output]:
+    """The tables that the model wrote and that are still as it wrote them."""
+    engine, found = store.engine, []
+    schemas = {_spelling(store, schema): schema for schema in (*engine.schemas(), store.schema)}
+    columns = "table_schema, table_name, table_role"
+    for place, name, role in sorted(
+        engine.select(store.table("tables"), columns, {"model": model})
+    ):
+        table = existing_table(engine, Table(schemas[place], name)) if place in schemas else None
+        if table and writer_of(store, table) == (model, role):
+            found.append(Output(store, model, role, table, exists=True, ours=True))
+    return found
 
 
 def writer_of(store: Store, table: Table) -> tuple[str, str] | None:
     """The model that wrote an existing table, and its role. Other columns mean another table."""
-    columns, match = "model, table_role, column_names", {"table_name": table.name}
+    columns, match = "model, table_role, column_names", _entry(store, table)
     for model, role, written in store.engine.select(store.table("tables"), columns, match):
         if not table.is_view and written == _column_names(store, table):
             return model, role
     return None
+
+
+def _entry(store: Store, table: Table) -> dict[str, str]:
+    return {"table_schema": _spelling(store, table.schema), "table_name": table.name}
+
+
+def _spelling(store: Store, schema: Schema) -> str:
+    """The store's own schema has no name, so that it can be renamed or restored elsewhere."""
+    return "" if schema == store.schema else dotted(schema.label)
 
 
 def _column_names(store: Store, table: Table) -> str:
@@ -88,7 +133,7 @@ def _column_names(store: Store, table: Table) -> str:
     return json.dumps(sorted(column.name for column in columns))
 
 
-def _is_read(store: Store, source: Source, table: Table) -> bool:
+def is_read(store: Store, source: Source, table: Table) -> bool:
     if source.whole and not source.whole.is_view:
         return source.whole == table
     return store.engine.reads(f"SELECT * FROM {source.relation} AS source", table)

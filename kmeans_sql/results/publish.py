@@ -12,6 +12,7 @@ from kmeans_sql.data.source import Source
 from kmeans_sql.fit.lloyd import Fit
 from kmeans_sql.model import Model, table_name
 from kmeans_sql.results.describe import describe
+from kmeans_sql.results.layout import Layout
 from kmeans_sql.results.outputs import Output, clear_output
 from kmeans_sql.results.result import Cluster, Result
 from kmeans_sql.results.score import output_columns, score
@@ -42,12 +43,14 @@ class Outcome:
     dataset: Dataset
     model: Model
     fit: Fit
+    warnings: tuple[str, ...] = ()
 
     def columns(self) -> dict[str, str]:
         """The source columns of the clusters table, and their names there."""
-        definition = self.model.definition
-        kept = self.dataset.source.kept(definition)
-        return output_columns([*self.dataset.key.columns, *definition.cols, *kept])
+        return output_columns(self.layout().published)
+
+    def layout(self) -> Layout:
+        return Layout.of(self.dataset.source, self.dataset.key.columns, self.model.definition)
 
     def rows(self, columns: Mapping[str, str] | None = None) -> str:
         """A query for the rows with their clusters."""
@@ -56,10 +59,15 @@ class Outcome:
         )
 
 
-def clear_outputs(store: Store, model: str, source: Source, replace: bool) -> dict[str, Output]:
+def clear_outputs(
+    store: Store, model: str, source: Source, replace: bool, moves: bool = False
+) -> dict[str, Output]:
+    """The model's tables by role. Once it has a table of moves, that is always one of them."""
+    match = {"model": model, "table_role": "moves"}
+    moves = moves or bool(store.engine.select(store.table("tables"), "table_name", match))
     return {
         role: clear_output(store, model, role, table_name(model, role), source, replace)
-        for role in ("clusters", "centroids")
+        for role in ["clusters", "centroids"] + ["moves"] * moves
     }
 
 
@@ -73,6 +81,7 @@ def summarise(outcome: Outcome, scored: str | None, started: float) -> Result:
     rows = dataset.engine.query(dialect.render("sizes", scored=scored, weight=weighing))
     sizes = {cluster_id: (size, sse) for cluster_id, size, sse in rows}
     medoids = _medoids(outcome) if model.definition.center == "medoid" else {}
+    ending = [_ENDINGS[fit.state].format(model.definition)] if fit.state in _ENDINGS else []
     clusters = []
     for i, label in enumerate(model.labels, 1):
         size, sse = sizes.get(i, (0, 0.0))
@@ -84,7 +93,7 @@ def summarise(outcome: Outcome, scored: str | None, started: float) -> Result:
         skipped_rows=sizes.get(None, (0,))[0],
         k=model.k,
         iterations=fit.passes,
-        converged=fit.state not in _ENDINGS,
+        converged=not ending,
         sse=sum(cluster.sse for cluster in clusters),
         seconds=time.perf_counter() - started,
         clusters=tuple(clusters),
@@ -92,7 +101,7 @@ def summarise(outcome: Outcome, scored: str | None, started: float) -> Result:
         database=dataset.engine.location,
         key=dataset.key.columns,
         scale=model.definition.scale,
-        warnings=(_ENDINGS[fit.state].format(model.definition),) if fit.state in _ENDINGS else (),
+        warnings=(*ending, *outcome.warnings),
         fitted=model,
     )
 

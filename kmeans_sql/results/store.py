@@ -3,17 +3,24 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
 
 from kmeans_sql import names
 from kmeans_sql.data.features import Feature
-from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.engines.catalog import Schema, Table
-from kmeans_sql.errors import BusyError
+from kmeans_sql.engines.lookup import find_schema
+from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition
+from kmeans_sql.results.layout import Layout
+from kmeans_sql.results.migrations import migrate, stored_format
 from kmeans_sql.sql.dialect import Value
+
+#: The bookkeeping tables whose rows belong to a model, without their prefix.
+MODEL_TABLES = ("run_clusters", "runs", "tables", "centers", "clusters", "models")
 
 
 @dataclass(frozen=True)
@@ -36,45 +43,50 @@ class Store:
 
     def claim(self, name: str) -> Model | None:
         """Hold the model until the transaction ends, and load it if it exists."""
-        if not self.engine.lock(self.schema, f"model {name.lower()}"):
+        if not self.engine.lock(self.schema, model_lock(name)):
             raise BusyError(f"Another run holds the model {name}. Try again later.")
         # The snapshot may be older than the lock. If so this write conflicts, and the run ends.
         self.engine.update(self.table("models"), {"model": name}, {"model": name})
         return self.load(name)
 
     def load(self, name: str) -> Model | None:
-        match = {"model": name}
-        columns = "definition, features, in_use, fitted_rows"
-        for definition, features, in_use, rows in self.engine.select(
-            self.table("models"), columns, match
-        ):
+        """One state of the model, even while another connection publishes the next."""
+        match, columns = {"model": name}, "definition, features, in_use, fitted_rows, fitted_at"
+        while found := self.engine.select(self.table("models"), columns, match):
             clusters = self.engine.select(
                 self.table("clusters"), "tie_order, cluster_id, label", match
             )
             values = self.engine.select(
                 self.table("centers"), "cluster_id, dimension, coordinate", match
             )
-            centers: dict[int, list[float]] = {}
-            for cluster_id, _, coordinate in sorted(values):
-                centers.setdefault(cluster_id, []).append(coordinate)
-            ids = tuple(cluster_id for _, cluster_id, _ in sorted(clusters))
-            return Model(
-                name,
-                Definition.parse(json.loads(definition)),
-                tuple(map(Feature.from_dict, json.loads(features))),
-                tuple(tuple(centers[cluster_id]) for cluster_id in ids),
-                ids,
-                tuple(label for _, _, label in sorted(clusters, key=lambda row: row[1])),
-                bool(in_use),
-                rows,
-            )
+            if found == self.engine.select(self.table("models"), columns, match):
+                return _assemble(name, found[0], sorted(clusters), sorted(values))
         return None
 
-    def save(self, model: Model, fitted_at: datetime) -> None:
-        row: dict[str, Value] = {
+    def layout(self, name: str) -> Layout:
+        return Layout.from_dict(json.loads(self._value(name, "layout")))
+
+    def fitted_at(self, name: str) -> datetime:
+        return in_utc(self._value(name, "fitted_at"))
+
+    def revision(self, name: str) -> str:
+        """Changes with the definition, scaling, layout or tie order; not with centres or labels."""
+        return str(self._value(name, "revision"))
+
+    def _value(self, name: str, column: str) -> Any:
+        for (value,) in self.engine.select(self.table("models"), column, {"model": name}):
+            return value
+        raise names.unknown(name, self.names(), "model")
+
+    def save(self, model: Model, layout: Layout, fitted_at: datetime) -> None:
+        parts = {
             "definition": json.dumps(model.definition.given()),
             "features": json.dumps([feature.to_dict() for feature in model.features]),
-            "revision": revision(model),
+            "layout": json.dumps(asdict(layout)),
+        }
+        row: dict[str, Value] = {
+            **parts,
+            "revision": hashlib.sha256(json.dumps([parts, model.ids]).encode()).hexdigest()[:32],
             "in_use": model.in_use,
             "fitted_rows": model.fitted_rows,
             "fitted_at": fitted_at,
@@ -94,7 +106,53 @@ class Store:
         self.engine.insert(self.table(table), ["model", *columns], ([model, *row] for row in rows))
 
 
-def revision(model: Model) -> str:
-    """Changes with the definition or the scaling, and not with the centres or the labels."""
-    parts = [model.definition.given(), [feature.to_dict() for feature in model.features]]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+def model_lock(name: str) -> str:
+    """The name of the lock that whatever changes a model holds."""
+    return f"model {name.lower()}"
+
+
+def open_store(engine: Engine, schema: str | None) -> Store | None:
+    """The schema's models, if it has bookkeeping tables. None are created."""
+    place = find_schema(engine, schema)
+    if not stored_format(engine, place):
+        return None
+    migrate(engine, place)
+    return Store(engine, place)
+
+
+def find_model(engine: Engine, schema: str | None, name: str) -> tuple[Store, Model]:
+    """The stored model that a user names."""
+    store = open_store(engine, schema)
+    model = store and store.load(store.spelling(name))
+    if not store or not model:
+        raise no_model(engine, name, store.names() if store else [])
+    return store, model
+
+
+def no_model(engine: Engine, name: str, known: Sequence[str]) -> InputError:
+    error = names.unknown(name, known, "model", engine.location)
+    advice = " Fit one with `kmeans-sql run`, or name the --schema that holds it."
+    return error if known else InputError(f"{error}{advice}")
+
+
+def in_utc(moment: datetime) -> datetime:
+    """Times are stored in UTC, without a zone."""
+    return moment.replace(tzinfo=UTC)
+
+
+def _assemble(name: str, row: Row, clusters: Sequence[Row], values: Sequence[Row]) -> Model:
+    definition, features, in_use, rows, _ = row
+    centers: dict[int, list[float]] = {}
+    for cluster_id, _, coordinate in values:
+        centers.setdefault(cluster_id, []).append(coordinate)
+    labels = {cluster_id: label for _, cluster_id, label in clusters}
+    return Model(
+        name,
+        Definition.parse(json.loads(definition)),
+        tuple(map(Feature.from_dict, json.loads(features))),
+        tuple(tuple(centers[cluster_id]) for cluster_id in labels),
+        tuple(labels),
+        tuple(labels[cluster_id] for cluster_id in sorted(labels)),
+        bool(in_use),
+        rows,
+    )

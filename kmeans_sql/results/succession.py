@@ -1,5 +1,6 @@
 """What a new definition inherits from the model that it replaces, and when it may replace it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from kmeans_sql.errors import InputError
@@ -9,12 +10,13 @@ from kmeans_sql.results.numbering import continues
 from kmeans_sql.results.outputs import OFFERS
 
 
-def succeed(definition: Definition, previous: Model | None, overwrite: bool) -> Definition:
+def succeed(
+    definition: Definition, previous: Model | None, overwrite: bool, same_source: bool
+) -> Definition:
     """The definition with the gates and the labels that it does not restate."""
     if previous is None:
         return definition
     old = previous.definition
-    same_source = (definition.table, definition.query) == (old.table, old.query)
     kept = list(GATES) if same_source else []
     k = previous.k if definition.k == "auto" else definition.k
     if continues(definition, k, previous):
@@ -31,16 +33,26 @@ def succeed(definition: Definition, previous: Model | None, overwrite: bool) -> 
     return definition
 
 
+def share_source(old: Definition, new: Definition) -> bool:
+    return (old.table, old.query) == (new.table, new.query)
+
+
 def differences(old: Definition, new: Definition) -> list[str]:
     """Such as "--k from 3 to 4". Gates are no part of what a model is."""
     return [
-        f"{flag(name)} from {_shown(getattr(old, name))} to {_shown(getattr(new, name))}"
+        _change(name, _shown(getattr(old, name)), _shown(getattr(new, name)))
         for name in OPTIONS
         if name not in (*GATES, "model") and getattr(old, name) != getattr(new, name)
     ]
 
 
+def _change(name: str, old: str, new: str) -> str:
+    return flag(name) if len(old + new) > 200 else f"{flag(name)} from {old} to {new}"
+
+
 def _shown(value: object) -> str:
+    if isinstance(value, Mapping):
+        value = " ".join(f"{column}={_shown(levels)}" for column, levels in value.items())
     if isinstance(value, tuple):
         value = ",".join(map(str, value))
-    return "nothing" if value in (None, "", {}) else " ".join(str(value).split())
+    return "nothing" if value in (None, "") else " ".join(str(value).split())

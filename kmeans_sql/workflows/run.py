@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from functools import partial
 
 from kmeans_sql.data.dataset import prepare
 from kmeans_sql.data.encoding import check_columns
@@ -14,14 +14,15 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition, check_size
+from kmeans_sql.results.gates import enforce, size_gates
 from kmeans_sql.results.journal import journal
 from kmeans_sql.results.migrations import migrate
-from kmeans_sql.results.numbering import number, resolve_numbering
-from kmeans_sql.results.outputs import Output
-from kmeans_sql.results.publish import Outcome, centroids, clear_outputs, summarise
+from kmeans_sql.results.numbering import continues, number, resolve_numbering
+from kmeans_sql.results.publish import Outcome, clear_outputs, summarise
+from kmeans_sql.results.release import Release
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store
-from kmeans_sql.results.succession import succeed
+from kmeans_sql.results.succession import share_source, succeed
 
 #: Called with the finished result while its rows can still be read, before the commit.
 Extra = Callable[[Outcome, Result], None]
@@ -37,6 +38,12 @@ class Controls:
     force: bool = False
     timeout: float | None = None
     extras: Sequence[Extra] = ()
+    #: Marks the model as in use, as a job does.
+    in_use: bool = False
+    #: Gives the numbered clusters other labels.
+    rename: Callable[[Model], Model] | None = None
+    #: Whether an earlier definition reads the same rows, where equal SQL is too strict a test.
+    same_source: Callable[[Definition], bool] | None = None
 
 
 def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
@@ -47,8 +54,9 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     name = definition.model or (source.table.name if source.table else None)
     if controls.no_write:
         with engine.transaction(source.whole, controls.timeout):
-            outcome = _fit(engine, source, name or "query", definition, None)
+            outcome = _fit(engine, source, name or "query", definition, None, controls)
             result = summarise(outcome, None, started)
+            enforce(() if controls.force else size_gates(result, definition))
             for extra in controls.extras:
                 extra(outcome, result)
         return result
@@ -57,15 +65,24 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     store = Store(engine, find_schema(engine, controls.schema))
     migrate(engine, store.schema)
     name = store.spelling(name)
-    with journal(store, name, "run") as entry, engine.transaction(source.whole, controls.timeout):
-        previous = store.claim(name)
-        definition = succeed(replace(definition, model=name), previous, controls.replace)
+    with journal(store, name, "run") as entry, entry.transaction(source.whole, controls.timeout):
+        previous, definition = store.claim(name), replace(definition, model=name)
+        is_same_source = controls.same_source or partial(share_source, definition)
+        related = previous if previous and is_same_source(previous.definition) else None
+        definition = succeed(definition, previous, controls.replace, related is not None)
         outputs = clear_outputs(store, name, source, controls.replace)
-        outcome = _fit(engine, source, name, definition, previous)
-        result = publish(store, outcome, outputs, started)
+        outcome = _fit(engine, source, name, definition, previous, controls)
+        earlier_rows = related.fitted_rows if related else 0
+        release = Release(
+            store,
+            outputs,
+            related if related and continues(definition, outcome.model.k, related) else None,
+            None if controls.force else lambda new, _: size_gates(new, definition, earlier_rows),
+        )
+        result, moves = release.publish(outcome, started)
         for extra in controls.extras:
             extra(outcome, result)
-        entry.succeed(result)
+        entry.succeed(result, None, **moves.counts())
     return replace(result, seconds=time.perf_counter() - started)
 
 
@@ -79,29 +96,25 @@ def look_up(engine: Engine, definition: Definition) -> tuple[Source, Definition]
     return source, resolve_numbering(definition, k if isinstance(k, int) else None)
 
 
-def publish(store: Store, outcome: Outcome, outputs: dict[str, Output], started: float) -> Result:
-    """Write the tables and the model. Nothing shows until the transaction commits."""
-    store.engine.progress(f"Writing {outputs['clusters'].table.name}")
-    result = summarise(outcome, outputs["clusters"].write(outcome.rows()), started)
-    now = datetime.now(UTC)
-    outputs["centroids"].write(centroids(store.engine.dialect, result, now))
-    model = replace(outcome.model, fitted_rows=result.rows)
-    store.save(model, now)
-    plain = store.schema == store.engine.default_schema()
-    tables = {role: o.table.name if plain else str(o.table) for role, o in outputs.items()}
-    return replace(result, tables=tables, fitted=model)
-
-
 def _fit(
-    engine: Engine, source: Source, name: str, definition: Definition, previous: Model | None
+    engine: Engine,
+    source: Source,
+    name: str,
+    definition: Definition,
+    previous: Model | None,
+    controls: Controls,
 ) -> Outcome:
+    warnings: tuple[str, ...] = ()
     if isinstance(k := definition.k, int):
         fitting = Fitting.begin(prepare(engine, source, definition, k), definition, k)
         start = fitting.start(k)
     else:
         from kmeans_sql.analysis.auto import choose_automatically
 
-        fitting, start = choose_automatically(engine, source, definition)
+        fitting, start, warnings = choose_automatically(engine, source, definition)
     dataset, fit = fitting.dataset, fitting.finish(start)
     model = number(name, definition, dataset.features, fit.centers, previous)
-    return Outcome(dataset, replace(model, in_use=bool(previous and previous.in_use)), fit)
+    if controls.rename:
+        model = controls.rename(model)
+    in_use = controls.in_use or bool(previous and previous.in_use)
+    return Outcome(dataset, replace(model, in_use=in_use), fit, warnings)

@@ -7,6 +7,7 @@ CREATE TABLE {{ prefix }}kmeans_models (
     model {{ dialect.name_type }} NOT NULL,
     definition {{ dialect.text_type }},
     features {{ dialect.text_type }},
+    layout {{ dialect.text_type }},
     revision {{ dialect.name_type }},
     in_use INTEGER,
     fitted_rows BIGINT,
@@ -28,10 +29,11 @@ CREATE TABLE {{ prefix }}kmeans_centers (
 );
 
 CREATE TABLE {{ prefix }}kmeans_tables (
+    table_schema {{ dialect.name_type }} NOT NULL,
     table_name {{ dialect.name_type }} NOT NULL,
     model {{ dialect.name_type }} NOT NULL,
     table_role {{ dialect.name_type }} NOT NULL,
-    column_names {{ dialect.text_type }} NOT NULL{{ sql.primary_key("table_name") }}
+    column_names {{ dialect.text_type }} NOT NULL{{ sql.primary_key("table_schema, table_name") }}
 );
 
 CREATE TABLE {{ prefix }}kmeans_runs (

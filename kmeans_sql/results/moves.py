@@ -1,0 +1,88 @@
+"""Who moved, who is new and who is gone, between the published rows and the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kmeans_sql import names
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.results.outputs import Output
+from kmeans_sql.results.publish import Outcome
+from kmeans_sql.sql.dialect import Dialect
+
+COUNTS = ("moved_rows", "new_rows", "gone_rows")
+MOVE_COLUMNS = ("from_cluster_id", "to_cluster_id")
+
+
+@dataclass(frozen=True)
+class Moves:
+    """The counts are None where the rows cannot be compared, and `obstacle` says why."""
+
+    moved_rows: int | None = None
+    new_rows: int | None = None
+    gone_rows: int | None = None
+    obstacle: str = ""
+    #: How many keys are NULL or repeated now, where none was before.
+    spoilt_keys: int = 0
+    #: Whether the next rows are known to have no unique key.
+    keyless: bool = False
+    #: A scratch table of `moves.sql`.
+    changes: str | None = None
+
+    def counts(self) -> dict[str, int | None]:
+        return {name: getattr(self, name) for name in COUNTS}
+
+
+def compare(outcome: Outcome, published: Output | None) -> Moves:
+    """Call this before `published` is replaced. It is None if its rows are not comparable."""
+    engine, key = outcome.dataset.engine, outcome.dataset.key.columns
+    if not key:
+        return Moves(obstacle=f"{outcome.dataset.source} has no key", keyless=True)
+    repeated = f"the key {', '.join(key)} is NULL or repeated"
+    if published is None:
+        source = outcome.dataset.source
+        found = [source.columns[name] for name in key]
+        if outcome.dataset.key.unique or engine.is_unique(source.relation, found):
+            return Moves(obstacle="there are no earlier clusters to compare with")
+        return Moves(obstacle=repeated, keyless=True)
+    engine.progress(f"Comparing with {published.table.name}")
+    columns = {column: outcome.columns()[column] for column in key}
+    select = engine.dialect.render(
+        "moves",
+        before=engine.written(published.table),
+        after=f"({outcome.rows(columns)})",
+        keys=[engine.dialect.quote(name) for name in columns.values()],
+    )
+    changes = engine.scratch(select).sql
+    ((moved, new, gone, before, after),) = engine.query(
+        engine.dialect.render("move_counts", changes=changes)
+    )
+    if after:
+        return Moves(obstacle=repeated, spoilt_keys=0 if before else after, keyless=True)
+    if before:
+        return Moves(obstacle="the earlier clusters had no unique key")
+    return Moves(moved, new, gone, changes=changes)
+
+
+def write_moves(output: Output, moves: Moves, outcome: Outcome) -> bool:
+    """List the moves, and tell whether the table exists. With none, the last list stays."""
+    engine, key = outcome.dataset.engine, outcome.dataset.key.columns
+    if moves.changes:
+        if any(moves.counts().values()) or not output.ours:
+            output.write(moves_rows(engine.dialect, moves.changes, key))
+    elif output.ours:
+        _empty(engine, output)
+    return bool(moves.changes) or output.ours
+
+
+def moves_rows(dialect: Dialect, changes: str, key: Sequence[str]) -> str:
+    """A query for the rows of the moves table, from a table of `moves.sql`."""
+    shown = [*names.beside(key, MOVE_COLUMNS).values(), *MOVE_COLUMNS]
+    stored = [*names.numbered("key", len(key)), *MOVE_COLUMNS]
+    columns = dict(zip(map(dialect.quote, shown), stored, strict=True))
+    return dialect.render("select", columns=columns, relation=changes, where=(), fenced=False)
+
+
+def _empty(engine: Engine, output: Output) -> None:
+    """An earlier list would pass for tonight's."""
+    nothing = engine.scratch(f"SELECT * FROM {engine.written(output.table)} AS moves WHERE 1 = 0")
+    output.write(f"SELECT * FROM {nothing.sql} AS moves")
