@@ -17,9 +17,9 @@ class Transfer:
         self.connection.execute(sql)
 
     def export(self, select: str) -> pa.Table:
-        self.connection.execute(select)
         if self.is_duckdb:
-            return self.connection.to_arrow_table()
+            return self.connection.sql(select).to_arrow_table()
+        self.connection.execute(select)
         return self.connection.fetch_arrow_table()
 
     def store(self, name: str, rows: pa.Table) -> None:

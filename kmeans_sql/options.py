@@ -128,6 +128,11 @@ class Definition:
             raise InputError("Name the rows to cluster with either --table or --query.")
         if not self.cols:
             raise InputError("Name the columns to cluster by with --cols.")
+        if self.metric == "cosine" and self.center == "median":
+            raise InputError(
+                "The median of each column does not give a direction, so --metric cosine cannot "
+                "use it. Use --center mean or medoid."
+            )
         if self.centers:
             if self.k not in (None, len(self.centers)):
                 raise InputError(f"--centers has {len(self.centers)} centres but --k is {self.k}.")

@@ -49,12 +49,14 @@ def _scan(engine: Engine, reader: Reader, origins: Sequence[float]) -> Census:
     bare = [replace(f, axes=tuple(replace(a, fill=None) for a in f.axes)) for f in reader.features]
     strict = replace(reader, features=bare)
     weight = reader.weight_sql()
+    builtin = engine.dialect.cheap_variance and not weight
     sql = engine.dialect.render(
         "census",
         relation=reader.relation,
         values=replace(strict, complete=not filled).values(),
         origins=origins,
         weight=weight,
+        builtin=builtin,
         usable=reader.usable(),
         whole=strict.usable() if filled else None,
     )
@@ -66,21 +68,21 @@ def _scan(engine: Engine, reader: Reader, origins: Sequence[float]) -> Census:
         )
     columns = [feature.column for feature in reader.features for _ in feature.axes]
     spreads = (
-        _spread(columns[i], origin, *sums[5 * i : 5 * i + 5]) for i, origin in enumerate(origins)
+        _spread(columns[i], origin, sums[5 * i : 5 * i + 5], builtin)
+        for i, origin in enumerate(origins)
     )
     found = tuple(spreads) if point_rows else ()
     return Census(rows, whole_rows or 0, point_rows or 0, float(total or 0), found)
 
 
-def _spread(
-    column: str, origin: float, weight: float, low: float, high: float, total: float, squares: float
-) -> Spread:
+def _spread(column: str, origin: float, figures: Sequence[float], builtin: bool) -> Spread:
+    weight, low, high, mean, variance = figures
     if not weight:
         raise InputError(f"{column} has no values. Leave it out of --cols.")
     if max(-low, high) > MAX_VALUE:
         raise InputError(f"{column} has values beyond {MAX_VALUE:g}. Scale them down first.")
     if low == high:
         return Spread(float(weight), low, high, low, 0.0)
-    mean = total / weight
-    deviation = math.sqrt(max(squares / weight - mean * mean, 0))
-    return Spread(float(weight), low, high, origin + mean, deviation)
+    if not builtin:
+        mean, variance = mean / weight, variance / weight - (mean / weight) ** 2
+    return Spread(float(weight), low, high, origin + mean, math.sqrt(max(variance, 0)))

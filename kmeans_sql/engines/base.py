@@ -197,9 +197,16 @@ class Engine(ABC):
     def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
         """Whether the columns tell every row apart and hold no NULL."""
         names = [self.dialect.quote(column.name) for column in columns]
-        return not self.query(self.dialect.render("repeated", relation=relation, names=names))
+        return self._all_differ(relation, names)
+
+    def _all_differ(self, relation: str, values: Sequence[str]) -> bool:
+        return not self.value(self.dialect.render("repeated", relation=relation, names=values))
 
     # Writing
+
+    def apply_migration(self, schema: Schema, statement: str) -> None:
+        """Run one statement of a migration of the schema's bookkeeping."""
+        self.query(statement)
 
     def create_table(self, table: Table, select: str) -> None:
         self.query(f"CREATE TABLE {self.sql(table)} AS\n{select}")

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -162,6 +163,19 @@ class DuckDBEngine(Engine):
         finally:
             self.query(f"SET explain_output = {setting}")
         return table.name.lower() in map(str.lower, _scanned(plan))
+
+    def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
+        # Integers in a narrow range are counted in a bitmap, many times faster than by hashing.
+        if len(columns) == 1 and re.fullmatch("U?(INTEGER|BIGINT)", columns[0].type):
+            name, rows = self.dialect.quote(columns[0].name), f"{relation} AS source"
+            ((count, low, high),) = self.query(
+                f"SELECT count(*), min({name}), max({name}) FROM {rows}"
+            )
+            if low is not None and high - low < min(64 * count, 999_999_999):
+                bounds = f"{low}::{columns[0].type}, {high}::{columns[0].type}"
+                bits = self.value(f"SELECT bit_count(bitstring_agg({name}, {bounds})) FROM {rows}")
+                return bool(bits == count)
+        return super().is_unique(relation, columns)
 
     def replace_table(self, table: Table, select: str) -> None:
         # Deleting rows is slow under an index and grows the file, so make the table anew.

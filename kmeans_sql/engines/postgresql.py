@@ -1,6 +1,6 @@
 """PostgreSQL, through psycopg. All state is local to one transaction, as PgBouncer needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import psycopg
@@ -170,6 +170,14 @@ class PostgreSQLEngine(Engine):
     def reads(self, select: str, table: Table) -> bool:
         (plan,) = self.value(f"EXPLAIN (FORMAT JSON, VERBOSE) {select}")
         return (table.schema.path[0], table.name) in _scanned(plan["Plan"])
+
+    def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
+        # Sorting text is slow, and values whose hashes all differ do too.
+        if len(columns) == 1 and columns[0].kind == "text":
+            hashed = f"hashtextextended(CAST({self.dialect.quote(columns[0].name)} AS TEXT), 0)"
+            if self._all_differ(relation, [hashed]):
+                return True
+        return super().is_unique(relation, columns)
 
     def replace_table(self, table: Table, select: str) -> None:
         # TRUNCATE or a new table would show an older snapshot no rows, so rows are replaced.

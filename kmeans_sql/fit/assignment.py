@@ -13,6 +13,9 @@ from kmeans_sql.sql.dialect import Dialect
 ROUNDING = 2.0**-42
 #: A dot product cancels. It is used while the centres are at most this many gaps from the origin.
 MAX_CONDITION = 300
+#: From this many dimensions, planning a long sum costs more than running a slower packed distance
+#: on up to so many rows for each dimension.
+MIN_PACKED, PACKED_ROWS = 6, 1_500
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,45 @@ class Operand:
     table: str | None = None
     #: What stands for each centre, if not its position.
     ids: Sequence[str] = ()
+    #: The number of dimensions, if each centre is packed into one array.
+    packed: int = 0
 
 
-def operand(dialect: Dialect, metric: Metric, batch: Sequence[Centers]) -> Operand:
-    """The centres of one fit as literals, or those of several fits with one k as a table."""
+def operand(
+    dialect: Dialect,
+    metric: Metric,
+    batch: Sequence[Centers],
+    rows: float | None = None,
+    distances: bool = False,
+) -> Operand:
+    """The centres of one fit as literals, or those of several fits with one k as a table.
+
+    Given the number of `rows` to be scored, it may pack the centres. With `distances`, the scores
+    are never dot products.
+    """
     k, dimensions = len(batch[0]), len(batch[0][0])
-    dot = metric.euclidean and all(map(_well_conditioned, batch))
-    rows = [[dialect.number(value) for value in _values(centers, dot)] for centers in batch]
-    terms, table = rows[0], None
+    dot = metric.euclidean and not distances and all(map(_well_conditioned, batch))
+    packed = False
+    if rows is not None and dialect.packs_points and metric.euclidean and dimensions >= MIN_PACKED:
+        packed = not dot or rows * len(batch) <= PACKED_ROWS * min(dimensions, 32)
+    dot, width = dot and not packed, 1 if packed else dimensions
+    if packed:
+        literals = [[dialect.macro("packed_literal", c) for c in centers] for centers in batch]
+    else:
+        literals = [[dialect.number(v) for v in _values(centers, dot)] for centers in batch]
+    terms, table = literals[0], None
     if len(batch) > 1:
         terms = numbered("c", len(terms))
-        numbered_rows = [[str(fit), *row] for fit, row in enumerate(rows)]
+        numbered_rows = [[str(fit), *row] for fit, row in enumerate(literals)]
         table = dialect.macro("inline_table", numbered_rows, "centers", ["fit", *terms])
-    coordinates = [terms[j * dimensions : (j + 1) * dimensions] for j in range(k)]
     reach = max(math.hypot(*center) for centers in batch for center in centers)
-    rounding = dialect.number(ROUNDING * reach**2) if dot else ""
-    return Operand(coordinates, terms[k * dimensions :], rounding, table)
+    return Operand(
+        coordinates=[terms[j * width : (j + 1) * width] for j in range(k)],
+        biases=terms[k * width :],
+        rounding=dialect.number(ROUNDING * reach**2) if dot else "",
+        table=table,
+        packed=dimensions * packed,
+    )
 
 
 def assign(
@@ -59,7 +85,7 @@ def assign(
         metric=metric,
         points=points,
         centers=centers,
-        xs=numbered("x", len(centers.coordinates[0])),
+        xs=numbered("x", centers.packed or len(centers.coordinates[0])),
         carry=list(carry),
         measure=measure,
         margin=margin,

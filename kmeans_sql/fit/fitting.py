@@ -1,5 +1,6 @@
 """A whole fit: summarise, start, and iterate on all rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +9,7 @@ from kmeans_sql.data.dataset import Dataset
 from kmeans_sql.fit.chance import Chance
 from kmeans_sql.fit.geometry import space_for
 from kmeans_sql.fit.lloyd import Fit, Stop, iterate
+from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.space import Space
 from kmeans_sql.fit.starts import Start, choose_start
 from kmeans_sql.fit.summary import Summary, distinct, summarise
@@ -34,8 +36,11 @@ class Fitting:
         return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)
 
     def passes(self, start: Start, measure: bool = False) -> Iterator[Fit]:
-        """Plain Lloyd on all rows: the state after each assignment pass."""
-        stop = Stop(self.definition.max_iter, self.definition.tol, measure)
+        """Iterate on all rows, and yield the state after each assignment pass."""
+        max_iter, tol = self.definition.max_iter, self.definition.tol
+        # Only a start that was searched for has a forecast, and it promises no particular path.
+        free = math.isfinite(start.expected) and not measure and not tol
+        stop = Stop(max_iter, tol, measure, momentum=free and isinstance(self.space.rule, Mean))
         points, probe = self.summary.exact, self.summary.small
         for (fit,) in iterate(self.space, points, [start.centers], stop, probe, start.expected):
             if fit.state == "too few points":

@@ -7,21 +7,16 @@ iterations on what is left are exactly those on all rows. Folds nest. The choice
 only the speed.
 """
 
-import heapq
 import math
 from dataclasses import dataclass
 
 from kmeans_sql.data.points import Points
+from kmeans_sql.fit.assignment import operand
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.space import Space
 
 #: The shares of its parent's rows that a fold aims to keep, at least and at most.
 MIN_SHARE, MAX_SHARE = 0.02, 0.2
-
-
-def movement(before: Centers, after: Centers) -> float:
-    """The most that any row's margin can have changed."""
-    return sum(heapq.nlargest(2, map(math.dist, before, after)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ class Folds:
 
     def _valid(self, centers: Centers) -> list[Fold]:
         for depth, fold in enumerate(self._stack):
-            if movement(fold.centers, centers) >= fold.margin:
+            if self._space.metric.movement(fold.centers, centers) >= fold.margin:
                 return self._stack[:depth]
         return self._stack
 
@@ -89,8 +84,9 @@ class Folds:
     def _keeping(self, centers: Centers, share: float) -> float:
         """The margin under which this share of all rows is expected to lie."""
         if not self._shares:
-            literals = [[self._space.engine.dialect.number(v) for v in c] for c in centers]
-            sql = self._space.render("margins", self._probe, centers=literals)
+            dialect, metric = self._space.engine.dialect, self._space.metric
+            exact = operand(dialect, metric, [centers], self._probe.rows, distances=True)
+            sql = self._space.render("margins", self._probe, centers=exact, metric=metric)
             buckets = self._space.engine.query(sql)
             total, below = sum(weight for _, weight in buckets), 0.0
             for bucket, weight in buckets:
@@ -101,8 +97,7 @@ class Folds:
         return margin * share / below
 
     def _fold(self, top: Points, centers: Centers, margin: float) -> Fold:
-        assigned = self._space.assign(top, [centers], margin=margin)
-        folded = self._space.keep(self._space.render("fold", top, assigned=assigned))
+        folded = self._space.rule.fold(self._space, top, centers, margin)
         scatter = self._cost(top, centers) - self._cost(folded, centers) if self._measure else 0.0
         return Fold(folded, centers, margin, scatter)
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.fold import Folds, movement
+from kmeans_sql.fit.fold import Folds
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.space import Space, Tally
 
 State = Literal["running", "converged", "tolerance", "limit", "cycle", "too few points"]
+#: Only plain iterations are sure to end, so momentum does not last for ever.
+MAX_MOMENTUM_PASSES = 300
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Stop:
     tolerance: float = 0.0
     #: Measure the cost even without a tolerance.
     measure: bool = False
+    #: Also stop once the centres are expected to move less than this in all.
+    precision: float = 0.0
+    #: Carry centres on past their next place while they keep their direction. The fit still ends
+    #: at a fixed point, in fewer passes, but not always at that of plain iterations.
+    momentum: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,9 @@ class Fit:
     #: The last movement of the centres, and an estimate of all that is to come.
     step: float = 0.0
     forecast: float = math.inf
+    #: The last update before momentum, and for how many passes the direction has held.
+    updated: Centers = ()
+    streak: int = 0
     visited: frozenset[int] = field(default=frozenset(), repr=False)
 
 
@@ -57,7 +67,7 @@ def iterate(
     """
     measure = stop.measure or stop.tolerance > 0
     fits = [Fit(start, start, forecast=expected) for start in starts]
-    folding = probe is not None and len(fits) == 1 and space.foldable
+    folding = probe is not None and len(fits) == 1 and space.rule.folds(space.metric, measure)
     folds = Folds(space, points, probe or points, measure)
     while running := [index for index, fit in enumerate(fits) if fit.state == "running"]:
         relation, hidden = points, 0.0
@@ -91,22 +101,50 @@ def _advance(
     spare = space.farthest(points, centers, empty) if empty else []
     if len(spare) < empty:
         state = "too few points"
-    following = tuple(
+    following = updated = tuple(
         center or (spare.pop(0) if spare else old)
         for center, old in zip(tally.centers, centers, strict=True)
     )
-    step = movement(centers, following)
-    if not empty and _settled(space, folds, last, tally, following):
-        centers, state = following, "converged"
-    elif state == "running" and following != centers and hash(following) in last.visited:
-        state = "cycle"
+    step = space.metric.movement(centers, updated)
     # Steps shrink by a steady ratio, so their sum is that of a geometric series.
-    ratio = min(step / last.step, 0.95) if last.step else 0.8
-    forecast, visited = step / (1 - ratio), last.visited | {hash(centers)}
-    passes = last.passes + 1
+    forecast = step / (1 - (min(max(step / last.step, 0.5), 0.95) if last.step else 0.8))
+    pushing, streak = stop.momentum and last.passes < MAX_MOMENTUM_PASSES, 0
+    if not empty and _settled(space, folds, last, tally, updated):
+        centers, state = updated, "converged"
+    elif state == "running" and forecast < stop.precision and not empty:
+        state = "tolerance"
+    elif state == "running" and pushing and not empty:
+        following, streak = _carry_on(space, last, updated)
+    elif state == "running" and updated != centers and hash(updated) in last.visited:
+        state = "cycle"
     return Fit(
-        centers, following, tally.weights, tally.cost, passes, state, step, forecast, visited
+        centers,
+        following,
+        tally.weights,
+        tally.cost,
+        last.passes + 1,
+        state,
+        step,
+        forecast,
+        updated,
+        streak,
+        frozenset() if pushing else last.visited | {hash(centers)},
     )
+
+
+def _carry_on(space: Space, last: Fit, updated: Centers) -> tuple[Centers, int]:
+    """Nesterov's momentum, which starts afresh whenever it has overshot."""
+    if not last.updated:
+        return updated, 0
+    triples = [
+        list(zip(*c, strict=True)) for c in zip(updated, last.updated, last.following, strict=True)
+    ]
+    along = sum((new - old) * (new - at) for center in triples for new, old, at in center)
+    if along <= 0:
+        return updated, 0
+    push = (last.streak + 1) / (last.streak + 3)
+    carried = ([new + push * (new - old) for new, old, _ in center] for center in triples)
+    return tuple(map(space.metric.project, carried)), last.streak + 1
 
 
 def _stopped(last: Fit, tally: Tally, stop: Stop) -> State:
@@ -133,7 +171,7 @@ def _settled(space: Space, folds: Folds, last: Fit, tally: Tally, following: Cen
     if following == centers:
         return True
     size = max(math.hypot(*center) for center in centers)
-    close = movement(centers, following) <= 1e-9 * size and all(
+    close = space.metric.movement(centers, following) <= 1e-9 * size and all(
         math.isclose(a, b, rel_tol=1e-9) for a, b in zip(last.weights, tally.weights, strict=True)
     )
     return close and not space.moved(folds.covering(centers, following), centers, following)

@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.metric import Centers, Metric
 from kmeans_sql.fit.space import Space, Tally
 
 
 class Mean:
-    foldable = True
+    def folds(self, metric: Metric, measure: bool) -> bool:
+        # Only Euclidean clusters are convex, so that a mean stays in the cluster of its rows.
+        return metric.euclidean
+
+    def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
+        assigned = space.assign(points, [centers], margin=margin)
+        return space.keep(space.render("fold", points, assigned=assigned))
 
     def update(
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool

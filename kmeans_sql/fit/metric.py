@@ -1,5 +1,6 @@
 """Distances. `syntax.sql` has their SQL; this has what the driver must know of them."""
 
+import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,16 @@ class Metric:
     def squared(self) -> bool:
         """Whether a fit lowers the sum of squared distances, rather than of distances."""
         return self.power != 1
+
+    def between(self, a: Center, b: Center) -> float:
+        if self.euclidean:
+            return math.dist(a, b)
+        total = sum(abs(x - y) ** self.power for x, y in zip(a, b, strict=True))
+        return math.pow(total, 1 / self.power)
+
+    def movement(self, before: Centers, after: Centers) -> float:
+        """The two largest moves of a centre together: the most that a margin can have changed."""
+        return sum(heapq.nlargest(2, map(self.between, before, after)))
 
     def project(self, point: Sequence[float]) -> Center:
         """The nearest place that a centre can be."""

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.chance import Chance
-from kmeans_sql.fit.fold import movement
 from kmeans_sql.fit.lloyd import Fit, Stop, converge
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.seeding import grow, seed
@@ -22,8 +21,10 @@ from kmeans_sql.fit.ward import rounded, shrink
 EFFORT = 250_000
 MAX_FITS = 32
 MAX_ROUNDS = 40
-SPREAD = Stop(3, 1e-3)
-SETTLE = Stop(15, 1e-3)
+#: Two centres move, and where clusters overlap a misplaced mean drags rows along with it.
+AMPLIFICATION = 3
+SPREAD = Stop(2, 1e-3, momentum=True)
+SETTLE = Stop(15, 1e-3, momentum=True)
 
 
 def search(
@@ -33,16 +34,17 @@ def search(
     space.engine.progress("Looking for a start")
     small, middle, exact = summary.small, summary.middle, summary.exact
     ranked = explore(space, small, k, restarts, chance, thorough=small is exact)
+    best = ranked[0]
+    radius = math.sqrt(max(best.cost, 0) / sum(best.weights))
     if middle is small:
-        return ranked[0].following, math.inf
-    rivals = _rivals(ranked)
+        return best.following, radius * math.sqrt(k / max(small.rows, 1)) * AMPLIFICATION
+    rivals = _rivals(ranked, radius)
     if len(rivals) > 1:
-        rivals = [_best_first(converge(space, middle, rivals, Stop(4, 1e-4)))[0].following]
-    (fit,) = converge(space, middle, rivals, Stop(100), probe=small)
-    # A sample's error falls with the square root of its size.
-    return fit.centers, movement(ranked[0].following, fit.centers) * (
-        small.rows / middle.rows
-    ) ** 0.5
+        rivals = [_best_first(converge(space, middle, rivals, Stop(1, measure=True)))[0].following]
+    # A sample misplaces a mean by the radius over the root of the cluster's rows.
+    error = radius * math.sqrt(k / middle.rows)
+    (fit,) = converge(space, middle, rivals, Stop(60, precision=error, momentum=True), probe=small)
+    return fit.following, error * AMPLIFICATION
 
 
 def explore(
@@ -83,13 +85,12 @@ def _different(ranked: Sequence[Fit]) -> list[Fit]:
     return list({rounded(fit.cost): fit for fit in reversed(ranked)}.values())[::-1]
 
 
-def _rivals(ranked: Sequence[Fit]) -> list[Centers]:
+def _rivals(ranked: Sequence[Fit], radius: float) -> list[Centers]:
     """The best fit, and unlike ones that the summary is too small to tell from it."""
     rivals = [ranked[0].following]
-    near = math.sqrt(max(ranked[0].cost, 0) / sum(ranked[0].weights)) / 2
     for fit in ranked[1:]:
         unlike = (
-            any(min(math.dist(a, b) for b in rival) > near for a in fit.following)
+            any(min(math.dist(a, b) for b in rival) > radius / 2 for a in fit.following)
             for rival in rivals
         )
         if len(rivals) < 3 and fit.cost <= 1.02 * ranked[0].cost and all(unlike):

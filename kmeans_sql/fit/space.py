@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Engine, Row
-from kmeans_sql.fit.assignment import Operand, assign, operand
+from kmeans_sql.fit.assignment import assign, operand
 from kmeans_sql.fit.metric import Center, Centers, Metric
 
 #: A batch's centres are the columns of one row, and engines limit the number of columns.
@@ -27,8 +27,11 @@ class Tally:
 class CenterRule(Protocol):
     """Where a cluster's centre is."""
 
-    #: Whether a weighted row at the centre of some rows can stand in for them.
-    foldable: bool
+    def folds(self, metric: Metric, measure: bool) -> bool:
+        """Whether `fold` is exact under this metric, for the cost too if that is measured."""
+
+    def fold(self, space: "Space", points: Points, centers: Centers, margin: float) -> Points:
+        """A scratch table in which few rows stand for those with no rival within the margin."""
 
     def update(
         self, space: "Space", points: Points, batch: Sequence[Centers], measure: bool
@@ -42,10 +45,6 @@ class Space:
     metric: Metric
     rule: CenterRule
     xs: Sequence[str]
-
-    @property
-    def foldable(self) -> bool:
-        return self.metric.euclidean and self.rule.foldable
 
     def render(self, template: str, points: Points, **context: Any) -> str:
         """Fill a template that works on points."""
@@ -61,7 +60,7 @@ class Space:
         self, points: Points, batch: Sequence[Centers], carry: Sequence[str] = (), **how: Any
     ) -> str:
         """The assignment SELECT, with the weights."""
-        centers = operand(self.engine.dialect, self.metric, batch)
+        centers = operand(self.engine.dialect, self.metric, batch, points.rows)
         carried = ["w"] * points.weighted + list(carry)
         return assign(self.engine.dialect, self.metric, points.sql, centers, carried, **how)
 
@@ -108,7 +107,7 @@ class Space:
     def farthest(self, points: Points, centers: Centers, count: int) -> list[Center]:
         """Up to `count` distinct points that are not at a centre, the farthest from one first."""
         dialect = self.engine.dialect
-        exact = Operand([[dialect.number(value) for value in center] for center in centers])
+        exact = operand(dialect, self.metric, [centers], points.rows, distances=True)
         assigned = assign(dialect, self.metric, points.sql, exact, measure=True)
         sql = self.render("farthest", points, assigned=assigned, count=count, distinct=count > 1)
-        return list(self.engine.query(sql))
+        return [row[:-1] for row in self.engine.query(sql) if row[-1] > 0]

@@ -44,4 +44,4 @@ def migrate(engine: Engine, schema: Schema) -> None:
         prefix = engine.dialect.quote(*schema.path) + "."
         for migration in migrations()[stored_format(engine, schema) :]:
             for statement in statements(engine.dialect, migration, prefix):
-                engine.query(statement)
+                engine.apply_migration(schema, statement)

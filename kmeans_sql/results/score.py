@@ -1,5 +1,6 @@
 """The one SELECT that classifies rows with a model. It writes the output and serves `predict`."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from kmeans_sql import names
@@ -29,13 +30,15 @@ def score(
     dialect = reader.dialect
     aliases = names.numbered("o", len(columns))
     carry = {a: f"source.{dialect.quote(c)}" for a, c in zip(aliases, columns, strict=True)}
-    centers = centers or operand(dialect, model.metric, [model.centers])
+    literals = [[dialect.number(value) for value in center] for center in model.centers]
+    coordinates = centers.coordinates if centers else literals
+    centers = centers or operand(dialect, model.metric, [model.centers], math.inf)
     return dialect.render(
         "score",
         assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases),
         columns=dict(zip(aliases, columns.values(), strict=True)),
         xs=reader.xs,
-        centers=list(zip(*centers.coordinates, strict=True)),
+        centers=list(zip(*coordinates, strict=True)),
         ids=model.ids,
         labels=labels or [dialect.text(model.labels[cluster_id - 1]) for cluster_id in model.ids],
         distance=model.metric.published(dialect, reader.xs, names.numbered("c", len(reader.xs))),

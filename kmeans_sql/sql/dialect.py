@@ -33,6 +33,11 @@ class Dialect:
     folds_names: bool = False
     #: A scan of this many rows costs about as much as sending one more statement.
     cheap_rows: int = 4_000
+    #: Whether a point can be packed into one array, whose distance is planned faster than a long
+    #: sum. It needs the macros pack, packed_literal and packed_distance.
+    packs_points: bool = False
+    #: Whether AVG and VAR_POP are cheaper than sums of values and squares.
+    cheap_variance: bool = False
 
     def quote(self, *parts: str) -> str:
         """A name, or a qualified name, that is safe to put in a statement."""

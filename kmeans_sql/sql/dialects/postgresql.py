@@ -10,4 +10,5 @@ POSTGRESQL = Dialect(
     fence=" OFFSET '0'::bigint",
     max_name_bytes=63,
     folds_names=True,
+    cheap_variance=True,
 )

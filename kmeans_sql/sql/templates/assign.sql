@@ -1,8 +1,9 @@
 {# Assignment: each point with its nearest centre as `cluster`, and, to measure, its `cost`.
 
-   A score is the distance, or the cheaper |c|²/2 - x·c where `centers.biases` is set. `reach` is
-   the best score plus rounding error, so the first centre within reach wins a tie. With a margin,
-   `reach` extends that much farther, and `rival` is the last centre within it. #}
+   `reach` is the best score plus rounding error, so the first centre within reach wins a tie.
+   With a margin, it extends that much farther, and `rival` is the last centre within it.
+
+   Put no WHERE directly on the result: planners push it down and copy every score into it. #}
 {% set columns = ((["fit"] if centers.table else []) + carry + xs) | join(", ") %}
 {% set ids = centers.ids or range(1, centers.coordinates | length + 1) %}
 {% set scores = ids | map("prefixed", "s") | list %}
@@ -32,20 +33,6 @@ FROM (
             + ({{ (margin * margin / 2) | literal }} + {{ centers.rounding }}) AS reach
 {% endif %}
     FROM (
-        SELECT
-            {{ columns }}
-{%- for center in centers.coordinates %},
-{% if centers.biases %}
-            {{ centers.biases[loop.index0] }}{% for x in xs %} - {{ x }} * {{ center[loop.index0] }}{% endfor %}
-{%- else %}
-            {{ sql.distance(xs, center, metric.power) }}
-{%- endif %} AS {{ scores[loop.index0] }}
-{%- endfor %}
-
-        FROM {{ points | nest(8) }} AS points
-{%- if centers.table %}
-
-        CROSS JOIN {{ centers.table | nest(8) }}
-{%- endif %}{{ dialect.fence }}
+        {% filter nest(8) %}{% include "scores.sql" %}{% endfilter +%}
     ) AS scored{{ dialect.fence }}
 ) AS reached

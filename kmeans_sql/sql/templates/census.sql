@@ -10,12 +10,18 @@ SELECT
 {%- for origin in origins %}
 {% set v = "v" ~ loop.index %}
 {% set counted = "CASE WHEN w > 0 THEN " ~ v ~ " END" if weight else v %}
-{% set offset = "(" ~ v ~ " - " ~ origin | literal ~ ")" %},
+{% set offset = "(" ~ v ~ " - " ~ origin | literal ~ ")" %}
+{% set v = offset if builtin and origin | abs > 1e-99 else v %},
     {{ "SUM(CASE WHEN " ~ v ~ " IS NOT NULL THEN " ~ ("w" if weight else 1.0 | literal) ~ " END)" if whole else total }} AS weight{{ loop.index }},
     MIN({{ counted }}) AS low{{ loop.index }},
     MAX({{ counted }}) AS high{{ loop.index }},
+{% if builtin %}
+    AVG({{ v }}) AS mean{{ loop.index }},
+    VAR_POP({{ v }}) AS variance{{ loop.index }}
+{%- else %}
     SUM({{ times }}{{ offset }}) AS sum{{ loop.index }},
     SUM({{ times }}{{ offset }} * {{ offset }}) AS squares{{ loop.index }}
+{%- endif %}
 {%- endfor %}
 
 FROM (

@@ -17,6 +17,5 @@ FROM (
             {{ assigned | nest(12) }}{{ dialect.fence }}
         ) AS assigned
     ) AS chances
-    WHERE chance > 0
 ) AS raced
-WHERE place = 1
+WHERE place = 1 AND total > 0

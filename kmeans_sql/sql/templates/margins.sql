@@ -1,6 +1,7 @@
 {# How much weight lies at each margin, the distance to the second centre less that to the first.
    A bucket holds the margins whose logarithm rounds down to bucket / 4. #}
-{% set scores = numbered("s", centers | length) %}
+{% set columns = "w" %}
+{% set scores = numbered("s", centers.coordinates | length) %}
 {% set others = [] %}
 {% for score in scores %}
 {{- others.append("CASE WHEN " ~ score ~ " > best THEN " ~ score ~ " ELSE " ~ 1e200 | literal ~ " END") or "" -}}
@@ -11,13 +12,7 @@ FROM (
     FROM (
         SELECT w, {{ scores | join(", ") }}, {{ sql.least(scores) }} AS best
         FROM (
-            SELECT
-                w
-{%- for center in centers %},
-                {{ sql.distance(xs, center) }} AS s{{ loop.index }}
-{%- endfor %}
-
-            FROM {{ points }} AS points{{ dialect.fence }}
+            {% filter nest(12) %}{% include "scores.sql" %}{% endfilter +%}
         ) AS scored{{ dialect.fence }}
     ) AS ranked
 ) AS buckets

@@ -5,6 +5,5 @@ FROM (
         cluster_id, {{ keys | join(", ") }},
         ROW_NUMBER() OVER (PARTITION BY cluster_id ORDER BY distance, {{ keys | join(", ") }}) AS place
     FROM ({{ scored }}) AS scored
-    WHERE distance < {{ 1e-6 | literal }}
 ) AS ranked
-WHERE place = 1
+WHERE place = 1 AND COALESCE(cluster_id, place - 1) > 0

@@ -1,8 +1,12 @@
-{# A row if the columns repeat a value or hold a NULL. #}
-SELECT 1 AS found
+{# The number of rows that repeat a value of the columns or hold a NULL. #}
+{% if names | length == 1 %}
+SELECT {{ sql.count() }} - COUNT(DISTINCT {{ names[0] }}) AS repeated
 FROM {{ relation }} AS source
-GROUP BY {{ names | join(", ") }}
-HAVING COUNT(*) > 1{% for name in names %} OR {{ name }} IS NULL{% endfor %}
-
-ORDER BY found
-{{ sql.first_rows(1) }}
+{% else %}
+SELECT (SELECT {{ sql.count() }} FROM {{ relation }} AS source) - {{ sql.count() }} AS repeated
+FROM (
+    SELECT DISTINCT {{ names | join(", ") }}
+    FROM {{ relation }} AS source
+    WHERE {{ names | join(" IS NOT NULL AND ") }} IS NOT NULL
+) AS different
+{% endif %}

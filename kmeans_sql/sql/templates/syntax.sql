@@ -44,15 +44,19 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 {% for x in xs %}{{ " + " if not loop.first }}{{ x }} * {{ x }}{% endfor %}
 {%- endmacro %}
 
-{# The Minkowski distance of the given power, computed from differences. #}
+{% macro raised(value, power) %}
+{{ ([value] * power | int) | join(" * ") if power in (3, 4) else "POWER(" ~ value ~ ", " ~ power | literal ~ ")" }}
+{%- endmacro %}
+
+{# The Minkowski distance of the given power, computed from differences.
+   The small addend keeps a high power of a tiny difference from underflowing. #}
 {% macro distance(xs, cs, power=2) %}
 {% if power == 2 %}
 SQRT({{ sql.squared_distance(xs, cs) }})
 {%- elif power == 1 %}
 {% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }} - {{ cs[loop.index0] }}){% endfor %}
 {%- else %}
-{# The small addend keeps a high power of a tiny difference from underflowing. #}
-POWER({% for x in xs %}{{ " + " if not loop.first }}POWER(ABS({{ x }} - {{ cs[loop.index0] }}) + {{ 1e-30 | literal }}, {{ power | literal }}){% endfor %}, {{ (1 / power) | literal }})
+POWER({% for x in xs %}{{ " + " if not loop.first }}{{ sql.raised("(ABS(" ~ x ~ " - " ~ cs[loop.index0] ~ ") + " ~ 1e-30 | literal ~ ")", power) }}{% endfor %}, {{ (1 / power) | literal }})
 {%- endif %}
 {% endmacro %}
 
