@@ -38,6 +38,8 @@ class Dialect:
     packs_points: bool = False
     #: Whether AVG and VAR_POP are cheaper than sums of values and squares.
     cheap_variance: bool = False
+    #: Whether PERCENTILE_CONT is an aggregate that copes with a large group.
+    has_percentiles: bool = False
 
     def quote(self, *parts: str) -> str:
         """A name, or a qualified name, that is safe to put in a statement."""

@@ -2,4 +2,6 @@
 
 from kmeans_sql.sql.dialect import Dialect
 
-DUCKDB = Dialect("duckdb", float_type="DOUBLE", cheap_rows=40_000, packs_points=True)
+DUCKDB = Dialect(
+    "duckdb", float_type="DOUBLE", cheap_rows=40_000, packs_points=True, has_percentiles=True
+)

@@ -10,5 +10,6 @@ POSTGRESQL = Dialect(
     fence=" OFFSET '0'::bigint",
     max_name_bytes=63,
     folds_names=True,
+    has_percentiles=True,
     cheap_variance=True,
 )
