@@ -1,5 +1,7 @@
 """`refresh` and `job`."""
 
+import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kmeans_sql.api.base import Commands
@@ -7,6 +9,7 @@ from kmeans_sql.options import read_options
 
 if TYPE_CHECKING:
     from kmeans_sql.results.refreshed import Refreshed
+    from kmeans_sql.workflows.job import Step
 
 
 class NightlyCommands(Commands):
@@ -37,3 +40,37 @@ class NightlyCommands(Commands):
         )
         controls = self._controls(schema, timeout, force=force, replace=replace)
         return refresh(self.engine, model, controls, rescale, gates)
+
+    def job(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        rescale: bool = False,
+        force: bool = False,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        each: "Callable[[Step], None]" = lambda step: None,
+    ) -> "list[Step]":
+        """Fit or refresh each model of a TOML file, on this connection whatever the file's url.
+
+        A model's failure is not raised: it is the `error` of its step. `each` sees every step
+        as it ends.
+        """
+        from kmeans_sql.workflows.job import job
+        from kmeans_sql.workflows.job_file import JobFile
+
+        timeout = self._controls(schema, timeout).timeout
+        given = {
+            "rescale": rescale,
+            "force": force,
+            "replace": replace,
+            "schema": schema,
+            "timeout": timeout,
+        }
+        overrides = {name: value for name, value in given.items() if value}
+        steps = []
+        for step in job(self.engine, JobFile.read(file), self.schema, overrides):
+            each(step)
+            steps.append(step)
+        return steps

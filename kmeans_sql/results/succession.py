@@ -40,7 +40,7 @@ def share_source(old: Definition, new: Definition) -> bool:
 def differences(old: Definition, new: Definition) -> list[str]:
     """Such as "--k from 3 to 4". Gates are no part of what a model is."""
     return [
-        _change(name, _shown(getattr(old, name)), _shown(getattr(new, name)))
+        _change(name, as_typed(getattr(old, name)), as_typed(getattr(new, name)))
         for name in OPTIONS
         if name not in (*GATES, "model") and getattr(old, name) != getattr(new, name)
     ]
@@ -50,9 +50,10 @@ def _change(name: str, old: str, new: str) -> str:
     return flag(name) if len(old + new) > 200 else f"{flag(name)} from {old} to {new}"
 
 
-def _shown(value: object) -> str:
+def as_typed(value: object) -> str:
+    """An option's value as the command line takes it, on one line."""
     if isinstance(value, Mapping):
-        value = " ".join(f"{column}={_shown(levels)}" for column, levels in value.items())
+        value = " ".join(f"{column}={as_typed(levels)}" for column, levels in value.items())
     if isinstance(value, tuple):
-        value = ",".join(map(str, value))
+        value = (";" if value and isinstance(value[0], tuple) else ",").join(map(as_typed, value))
     return "nothing" if value in (None, "") else " ".join(str(value).split())

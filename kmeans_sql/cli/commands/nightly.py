@@ -1,6 +1,8 @@
 """`refresh` and `job`."""
 
-from typing import Any
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,12 +10,18 @@ from kmeans_sql.cli.group import cli
 from kmeans_sql.cli.printing import show_result, shown
 from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
 
+if TYPE_CHECKING:
+    from kmeans_sql.workflows.job import Step
+
+rescale_option = click.option(
+    "--rescale", is_flag=True, help="Recompute the scaling and the categories."
+)
 force_option = click.option("--force", is_flag=True, help="Skip the gates this once.")
 
 
 @cli.command()
 @click.argument("model")
-@click.option("--rescale", is_flag=True, help="Recompute the scaling and the categories.")
+@rescale_option
 @model_options("gates")
 @force_option
 @click.option("--replace", is_flag=True, help="Overwrite a table that the model did not write.")
@@ -36,3 +44,31 @@ def refresh(session: Session, **options: Any) -> None:
             f"{result.gone_rows:,} gone"
         )
     show_result(session, result, "\n".join(lines))
+
+
+@cli.command()
+@click.argument("file")
+@rescale_option
+@force_option
+@click.option("--replace", is_flag=True, help="Fit anew the models whose definition has changed.")
+@timeout_option
+@with_session
+def job(session: Session, file: str, **options: Any) -> None:
+    """Fit or refresh each [models.NAME] of a TOML file, and print a JSON line for each.
+
+    \b
+    Example:
+      kmeans-sql job nightly.toml
+    """
+    from kmeans_sql.workflows.job_file import JobFile
+
+    session = replace(session, url=JobFile.read(file).target(session.url), as_json=True)
+
+    def report(step: "Step") -> None:
+        session.show(step.to_dict(), str)
+        if step.error:
+            click.echo(f"Error: {step.model}: {step.error}", err=True)
+
+    with session.connect() as db:
+        steps = db.job(file, schema=session.schema, each=report, **options)
+    sys.exit(max(step.exit_code for step in steps))

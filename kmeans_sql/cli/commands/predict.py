@@ -1,0 +1,81 @@
+"""`predict` and `sql predict`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmeans_sql.cli.group import cli, sql
+from kmeans_sql.cli.printing import shown, table
+from kmeans_sql.cli.session import Command, Session, model_options, timeout_option, with_session
+
+if TYPE_CHECKING:
+    from kmeans_sql.results.predictions import Prediction, Scored
+
+
+def scoring_options(command: Command) -> Command:
+    for option in (
+        click.option("--soft", is_flag=True, help="Add the membership of each cluster."),
+        click.option("--keep", metavar="a,b", help="Copy only these, the key and the features."),
+        click.option("--key", metavar="a,b", help="Copy only these and the features."),
+        model_options("source", without=("cols", "key")),
+    ):
+        command = option(command)
+    return command
+
+
+@cli.command()
+@click.argument("model")
+@click.option("--values", metavar="a=1,b=2", help="One row to classify.")
+@scoring_options
+@click.option("--output", metavar="T", help="The table to write the classified rows to.")
+@click.option("--replace", is_flag=True, help="Overwrite a table that the model did not write.")
+@timeout_option
+@with_session
+def predict(session: Session, **options: Any) -> None:
+    """Classify a row or a table with a stored model.
+
+    \b
+    Example:
+      kmeans-sql predict PERFIL --values QTD_PEDIDOS=12,QTD_GASTA=30000
+      kmeans-sql predict PERFIL --table PERFIL --output PERFIL_SCORED
+    """
+    from kmeans_sql.results.predictions import Prediction
+
+    with session.connect(read_only=not options["output"]) as db:
+        found = db.predict(**options)
+    session.show(
+        found.to_dict(), lambda: _one_row(found) if isinstance(found, Prediction) else _rows(found)
+    )
+    for warning in found.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
+@sql.command("predict")
+@click.argument("model")
+@scoring_options
+@with_session
+def sql_predict(session: Session, **options: Any) -> None:
+    """Print a SELECT that classifies rows, with a model's present centres in it.
+
+    \b
+    Example:
+      kmeans-sql sql predict PERFIL
+    """
+    with session.connect(read_only=True) as db:
+        select = db.sql_predict(**options)
+    session.show({"sql": select}, lambda: select)
+
+
+def _one_row(found: "Prediction") -> str:
+    shares = {f"membership_{i}": share for i, share in (found.memberships or {}).items()}
+    row = [found.cluster_id, found.cluster_label, found.distance, *shares.values()]
+    return table(["cluster_id", "cluster_label", "distance", *shares], [row])
+
+
+def _rows(found: "Scored") -> str:
+    sizes = table(["cluster", "label", "rows"], [[c.id, c.label, c.size] for c in found.clusters])
+    skipped = f", {shown(found.skipped_rows)} skipped" * bool(found.skipped_rows)
+    return (
+        f"{sizes}\n\nClassified: {shown(found.rows)} rows{skipped}\n"
+        f"Wrote:      {found.output or 'no table (name one with --output)'}"
+    )

@@ -1,0 +1,118 @@
+"""Reading and checking the TOML file of a job."""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from kmeans_sql import names, parsing
+from kmeans_sql.errors import InputError
+from kmeans_sql.options import OPTIONS, Definition, read_value
+from kmeans_sql.results.numbering import resolve_numbering
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+#: What a model's table may hold besides its definition. At the top, they apply to every model.
+SETTINGS: dict[str, parsing.Reader] = {
+    "schema": parsing.text,
+    "timeout": parsing.number(0.001, 1e6),
+    "rescale": _switch,
+    "replace": _switch,
+    "force": _switch,
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    model: str
+    definition: Definition
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class JobFile:
+    path: Path
+    #: As it is written, with its variables.
+    url: str | None
+    tasks: tuple[Task, ...]
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """Check all of the file, without connecting."""
+        path = Path(path).expanduser()
+        try:
+            document = tomllib.loads(path.read_text("utf-8-sig"))
+            _check_keys(document, ["url", "models", *SETTINGS])
+            url, models = document.pop("url", None), document.pop("models", None)
+            if not isinstance(url, str | None):
+                raise InputError("Put the url in quotes.")
+            if not isinstance(models, dict) or not models:
+                raise InputError("Add a table [models.NAME] with the options of `run`.")
+            if len({name.lower() for name in models}) < len(models):
+                raise InputError("Two models have names that differ only in case. Rename one.")
+            shared = _settings(document)
+            return cls(path, url, tuple(_task(n, keys, shared) for n, keys in models.items()))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"Cannot read {path}. Save it as UTF-8.") from None
+        except (tomllib.TOMLDecodeError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def target(self, given: str | None) -> str:
+        """The option, else the file's URL, else the environment's. There is no default file."""
+        if not given and self.url:
+            url = re.sub(r"\$\{(\w+)\}", self._variable, self.url)
+            # A scheduler starts in a folder of its own, so a path counts from the file.
+            return url if re.match(r"[\w+]{2,}:", url) else str(self.path.parent / url)
+        if url_given := given or os.environ.get("KMEANS_SQL_URL"):
+            return url_given
+        raise InputError(
+            f"A job needs a database. Set url in {self.path}, or use --url or KMEANS_SQL_URL."
+        )
+
+    def _variable(self, found: re.Match[str]) -> str:
+        value = os.environ.get(found[1])
+        if not value:
+            raise InputError(f"{self.path} uses the variable {found[1]}, which is not set.")
+        before, after = found.string[: found.start()], found.string[found.end() :]
+        return quote(value, safe="") if "://" in before and "@" in after else value
+
+
+def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
+    try:
+        if not isinstance(keys, dict):
+            raise InputError("It must be a table. Put the options under [models.NAME].")
+        given = {key.replace("-", "_"): value for key, value in keys.items()}
+        if len(given) < len(keys):
+            raise InputError("An option is given twice, with - and with _. Remove one.")
+        _check_keys(given, [*OPTIONS, *SETTINGS])
+        if given.setdefault("model", name) != name:
+            raise InputError("The heading names the model. Remove the key model.")
+        definition = Definition.parse({n: v for n, v in given.items() if n not in SETTINGS})
+        k = len(definition.centers) or definition.k
+        if k is None:
+            raise InputError('Give the number of clusters as k, or k = "auto".')
+        resolve_numbering(definition, k if isinstance(k, int) else None)
+        return Task(name, definition, {**shared, **_settings(given)})
+    except InputError as error:
+        raise InputError(f"[models.{name}]: {error}") from None
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {n: read_value(n, read, given[n]) for n, read in SETTINGS.items() if n in given}
+
+
+def _check_keys(given: Mapping[str, Any], known: Collection[str]) -> None:
+    for key in given:
+        if key not in known:
+            raise names.unknown(key, known, "key")

@@ -1,0 +1,126 @@
+"""`models`, `show`, `runs`, `label` and `drop`: looking after stored models."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from kmeans_sql import names
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.model import Model
+from kmeans_sql.results.describe import describe
+from kmeans_sql.results.history import Run, last_success, list_runs
+from kmeans_sql.results.outputs import outputs_of
+from kmeans_sql.results.result import Cluster
+from kmeans_sql.results.store import MODEL_TABLES, Store, find_model, no_model, open_store
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    model: str
+    #: The options of `run` that differ from their defaults.
+    definition: dict[str, Any]
+    k: int
+    rows: int
+    key: tuple[str, ...]
+    fitted_at: datetime
+    in_use: bool
+    #: How the latest run ended, or that it is running.
+    status: str | None
+    clusters: tuple[Cluster, ...]
+    #: The tables that it wrote, those of `predict` too.
+    tables: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "clusters": [cluster.to_dict() for cluster in self.clusters]}
+
+
+def list_models(engine: Engine, schema: str | None) -> list[StoredModel]:
+    store = open_store(engine, schema)
+    if store is None:
+        return []
+    return [show(store, model) for model in map(store.load, store.names()) if model]
+
+
+def show(store: Store, model: Model) -> StoredModel:
+    runs, last = list_runs(store, model.name), last_success(store, model.name)
+    figures = {c.id: (c.size, c.sse) for c in last.clusters} if last else {}
+    clusters = []
+    for i, label in enumerate(model.labels, 1):
+        size, sse = figures.get(i, (0, 0.0))
+        clusters.append(Cluster(i, label, size, model.center(i), sse, describe(model, i)))
+    return StoredModel(
+        model.name,
+        model.definition.given(),
+        model.k,
+        model.fitted_rows,
+        store.layout(model.name).key,
+        store.fitted_at(model.name),
+        model.in_use,
+        runs[0].status if runs else None,
+        tuple(clusters),
+        tuple(map(str, outputs_of(store, model.name))),
+    )
+
+
+def runs(engine: Engine, schema: str | None, name: str | None) -> list[Run]:
+    if name is not None:
+        return list_runs(*_recorded(engine, schema, name))
+    store = open_store(engine, schema)
+    return list_runs(store, None) if store else []
+
+
+def label(engine: Engine, schema: str | None, name: str, cluster: str, text: str) -> StoredModel:
+    """Rename a cluster in the model and in every table that it wrote."""
+    store, model = find_model(engine, schema, name)
+    with engine.transaction():
+        model = store.claim(model.name) or model
+        cluster_id = _cluster_id(model, cluster)
+        old = model.labels[cluster_id - 1]
+        if text != old and text in model.labels:
+            raise InputError(
+                f"Cluster {model.labels.index(text) + 1} is already {text}. Rename that one first."
+            )
+        match: dict[str, int | str] = {"model": model.name, "cluster_id": cluster_id}
+        engine.update(store.table("clusters"), match, {"label": text})
+        for output in outputs_of(store, model.name):
+            if output.role != "moves":
+                output.relabel(cluster_id, old, text)
+    labels = tuple(text if found == old else found for found in model.labels)
+    return show(store, replace(model, labels=labels))
+
+
+def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:
+    """The tables that go with the model. Without `yes`, nothing is dropped."""
+    store, name = _recorded(engine, schema, name)
+    if not yes:
+        return [str(output) for output in outputs_of(store, name)]
+    with engine.transaction():
+        store.claim(name)
+        outputs = outputs_of(store, name)
+        for output in outputs:
+            engine.drop_table(output.table)
+        for table in MODEL_TABLES:
+            engine.delete(store.table(table), {"model": name})
+    return [str(output) for output in outputs]
+
+
+def _recorded(engine: Engine, schema: str | None, name: str) -> tuple[Store, str]:
+    """A model's stored spelling, even if none of its runs has succeeded."""
+    store, known = open_store(engine, schema), []
+    if store:
+        tried = engine.select(store.table("runs"), "DISTINCT model", {})
+        known = sorted({*store.names(), *(model for (model,) in tried)})
+        if found := names.find(store.spelling(name), known):
+            return store, found
+    raise no_model(engine, name, known)
+
+
+def _cluster_id(model: Model, cluster: str) -> int:
+    if cluster.isdecimal() and 1 <= int(cluster) <= model.k:
+        return int(cluster)
+    if found := names.find(cluster, model.labels):
+        return model.labels.index(found) + 1
+    raise InputError(
+        f"{model.name} has no cluster {cluster}. Give a number from 1 to {model.k}, or a label."
+    )

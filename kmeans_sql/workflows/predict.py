@@ -1,0 +1,141 @@
+"""`predict`: classify rows with a stored model, which is never refitted."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from kmeans_sql import names
+from kmeans_sql.data.features import Feature
+from kmeans_sql.data.points import Reader
+from kmeans_sql.data.source import Source
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.catalog import Table
+from kmeans_sql.engines.lookup import find_schema
+from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.model import Model
+from kmeans_sql.results.layout import features_on
+from kmeans_sql.results.outputs import Output, clear_output, is_read, writer_of
+from kmeans_sql.results.predictions import Scored, Share
+from kmeans_sql.results.scoring import Scoring
+from kmeans_sql.results.store import Store
+from kmeans_sql.results.unseen import count_unseen, describe_unseen
+from kmeans_sql.workflows.run import Controls
+
+#: Saves the scored rows elsewhere, given a query for them, and returns notes for the user.
+Export = Callable[[Engine, str], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows to classify, and the columns to copy besides the features. Default: all."""
+
+    table: str | None = None
+    query: str | None = None
+    where: str | None = None
+    key: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.table and self.query:
+            raise InputError("Name the rows to classify with either --table or --query.")
+
+    def find(self, engine: Engine, model: Model) -> Source:
+        """With no table or query, the rows are those that the model is fitted on."""
+        if self.table or self.query:
+            return Source.find(engine, self.table, self.query, self.where)
+        own = model.definition
+        return Source.find(engine, own.table, own.query, self.where or own.where)
+
+    def copied(self, source: Source, key: Sequence[str], cols: Sequence[str]) -> tuple[str, ...]:
+        if "*" in self.keep or not (self.key or self.keep):
+            return tuple(source.columns)
+        present = [name for name in key if names.find(name, source.columns)]
+        return source.spell([*(self.key or present), *cols, *self.keep])
+
+
+def scoring_of(
+    engine: Engine, store: Store, model: Model, source: Source, rows: Rows, soft: bool
+) -> Scoring:
+    """`engine` holds the source, and need not be the store's."""
+    features = features_on(source, model)
+    # Where the rows have the weight, one that lacks it gets no cluster, as in the clusters table.
+    weight = source.columns.get(model.definition.weight or "")
+    reader = Reader(
+        engine.dialect,
+        source.relation,
+        features,
+        Feature(weight.name, weight.type) if weight and weight.kind == "number" else None,
+        model.metric.unit_length,
+    )
+    copied = rows.copied(source, store.layout(model.name).key, [f.column for f in features])
+    return Scoring(model, reader, copied, soft)
+
+
+def predict_sql(store: Store, model: Model, rows: Rows, soft: bool) -> str:
+    engine = store.engine
+    source = rows.find(engine, model)
+    if table := source.table:
+        # Without the database's name, the statement still runs in a copy of the database.
+        portable = engine.dialect.quote(*table.schema.label, table.name)
+        source = replace(source, relation=source.relation.replace(engine.sql(table), portable, 1))
+    return scoring_of(engine, store, model, source, rows, soft).rows()
+
+
+def predict_rows(
+    engine: Engine,
+    store: Store,
+    model: Model,
+    rows: Rows,
+    soft: bool,
+    output: str | None,
+    controls: Controls,
+    export: Export | None = None,
+) -> Scored:
+    source = rows.find(engine, model)
+    scoring = scoring_of(engine, store, model, source, rows, soft)
+    fitted_on = _fitted_on(store, model) if output else None
+    with engine.transaction(source.whole, controls.timeout):
+        target = _clear(store, model, output, source, controls.replace) if output else None
+        if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
+            raise InputError(f"{output} is the source of {model.name}. Use another --output.")
+        engine.progress(f"Classifying {source}")
+        relation = target.write(scoring.rows()) if target else f"({scoring.rows()})"
+        counted = engine.query(engine.dialect.render("sizes", scored=relation, weight=None))
+        sizes = {cluster_id: size for cluster_id, size, _ in counted}
+        skipped = sizes.pop(None, 0)
+        if skipped and model.definition.missing == "error":
+            raise InputError(
+                f"{skipped:,} rows of {source} have no usable value in a column of {model.name}, "
+                "which was fitted with --missing error. Mend them, or filter them with --where."
+            )
+        unseen = count_unseen(engine, relation, scoring.features())
+        warnings = [describe_unseen(unseen)] if unseen else []
+        if export:
+            warnings += export(engine, f"SELECT * FROM {relation} AS scored")
+    shares = (Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
+    written = str(target) if target else None
+    total = sum(sizes.values())
+    return Scored(model.name, total, skipped, unseen, tuple(shares), written, tuple(warnings))
+
+
+def _clear(store: Store, model: Model, name: str, source: Source, overwrite: bool) -> Output:
+    engine = store.engine
+    *path, bare = names.split(name, ".")
+    table = Table(find_schema(engine, names.dotted(path)) if path else store.schema, bare)
+    if not bare:
+        raise InputError(f"--output takes a table's name, not {name!r}.")
+    if not engine.lock(table.schema, f"table {bare.lower()}"):
+        raise BusyError(f"Another run is writing {name}. Try again later.")
+    output = clear_output(store, model.name, "scored", table, source, overwrite, "--output")
+    if output.exists:
+        owner, role = writer_of(store, output.table) or (model.name, "scored")
+        if role in ("clusters", "centroids", "moves"):
+            raise InputError(f"{name} holds the {role} of {owner}. Use another --output.")
+    return output
+
+
+def _fitted_on(store: Store, model: Model) -> Source | None:
+    # A source that is gone cannot be damaged, and must not stop a prediction.
+    with suppress(InputError):
+        return Rows().find(store.engine, model)
+    return None
