@@ -12,6 +12,7 @@ from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import InputError
 from kmeans_sql.fit.fitting import Fitting
+from kmeans_sql.fit.starts import Start
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition, check_size
 from kmeans_sql.results.gates import enforce, size_gates
@@ -49,8 +50,7 @@ class Controls:
 def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     started = time.perf_counter()
     source, definition = look_up(engine, definition)
-    if definition.k is None:
-        raise InputError("Give the number of clusters with --k, or --k auto.")
+    require_k(definition)
     name = definition.model or (source.table.name if source.table else None)
     if controls.no_write:
         with engine.transaction(source.whole, controls.timeout):
@@ -96,6 +96,23 @@ def look_up(engine: Engine, definition: Definition) -> tuple[Source, Definition]
     return source, resolve_numbering(definition, k if isinstance(k, int) else None)
 
 
+def require_k(definition: Definition) -> None:
+    if definition.k is None:
+        raise InputError("Give the number of clusters with --k, or --k auto.")
+
+
+def begin_fit(
+    engine: Engine, source: Source, definition: Definition
+) -> tuple[Fitting, Start, tuple[str, ...]]:
+    """Read the source and find the start, with any warnings about the choice of k."""
+    if isinstance(k := definition.k, int):
+        fitting = Fitting.begin(prepare(engine, source, definition, k), definition, k)
+        return fitting, fitting.start(k), ()
+    from kmeans_sql.analysis.auto import choose_automatically
+
+    return choose_automatically(engine, source, definition)
+
+
 def _fit(
     engine: Engine,
     source: Source,
@@ -104,14 +121,7 @@ def _fit(
     previous: Model | None,
     controls: Controls,
 ) -> Outcome:
-    warnings: tuple[str, ...] = ()
-    if isinstance(k := definition.k, int):
-        fitting = Fitting.begin(prepare(engine, source, definition, k), definition, k)
-        start = fitting.start(k)
-    else:
-        from kmeans_sql.analysis.auto import choose_automatically
-
-        fitting, start, warnings = choose_automatically(engine, source, definition)
+    fitting, start, warnings = begin_fit(engine, source, definition)
     dataset, fit = fitting.dataset, fitting.finish(start)
     model = number(name, definition, dataset.features, fit.centers, previous)
     if controls.rename:
