@@ -4,16 +4,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kmeans_sql.data.features import TINY, Axis, Category, Feature
-from kmeans_sql.data.points import Reader
+from kmeans_sql.data.points import Points, Reader
+from kmeans_sql.data.quartiles import quartiles
 from kmeans_sql.data.statistics import Census, Spread
 from kmeans_sql.engines.base import Engine
 
-Scaling = Callable[[Engine, Reader, Sequence[Spread]], list[tuple[float, float]]]
+#: An axis's origin and its unit.
+Frame = tuple[float, float]
+Scaling = Callable[[Engine, Reader, Census], list[Frame]]
+
+
+def _robust(engine: Engine, reader: Reader, census: Census) -> list[Frame]:
+    """The median and the interquartile range, or the deviation where the middle half is equal."""
+    owners = [feature for feature in reader.features for _ in feature.axes]
+    xs = [x for x, owner in zip(reader.xs, owners, strict=True) if not isinstance(owner, Category)]
+    points = Points(reader.points(), census.point_rows, reader.weight is not None)
+    found = dict(zip(xs, quartiles(engine, points, xs), strict=True)) if xs else {}
+    frames = []
+    for x, spread in zip(reader.xs, census.spreads, strict=True):
+        low, middle, high = found.get(x, (0.0, 0.0, 0.0))
+        # A range within rounding of nothing, as between a value and a mean that fills in for it.
+        narrow = high - low <= 1e-14 * abs(middle) + 2 * TINY
+        frames.append((middle, spread.deviation if narrow else high - low))
+    return frames
+
 
 SCALINGS: dict[str, Scaling] = {
-    "none": lambda engine, reader, spreads: [(0.0, 1.0) for _ in spreads],
-    "zscore": lambda engine, reader, spreads: [(s.mean, s.deviation) for s in spreads],
-    "minmax": lambda engine, reader, spreads: [(s.low, s.high - s.low) for s in spreads],
+    "none": lambda engine, reader, census: [(0.0, 1.0) for _ in census.spreads],
+    "zscore": lambda engine, reader, census: [(s.mean, s.deviation) for s in census.spreads],
+    "minmax": lambda engine, reader, census: [(s.low, s.high - s.low) for s in census.spreads],
+    "robust": _robust,
 }
 
 
@@ -25,13 +45,14 @@ def scale(engine: Engine, reader: Reader, census: Census, name: str) -> list[Fea
         for s in census.spreads
     ]
     unscaled = _rebuild(reader.features, [(0.0, 1.0)] * len(spreads), spreads, keep_origin=True)
-    frames = SCALINGS[name](engine, replace(reader, features=unscaled), spreads)
+    plain = replace(reader, features=unscaled, unit_length=False)
+    frames = SCALINGS[name](engine, plain, replace(census, spreads=tuple(spreads)))
     return _rebuild(reader.features, frames, spreads, keep_origin=reader.unit_length)
 
 
 def _rebuild(
     features: Sequence[Feature],
-    frames: Sequence[tuple[float, float]],
+    frames: Sequence[Frame],
     spreads: Sequence[Spread],
     keep_origin: bool,
 ) -> list[Feature]:

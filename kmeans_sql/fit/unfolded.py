@@ -1,0 +1,13 @@
+"""The base of a centre rule for which no few rows can stand in for many."""
+
+from kmeans_sql.data.points import Points
+from kmeans_sql.fit.metric import Centers, Metric
+from kmeans_sql.fit.space import Space
+
+
+class Unfolded:
+    def folds(self, metric: Metric, measure: bool) -> bool:
+        return False
+
+    def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
+        raise TypeError(f"{type(self).__name__} does not fold")
