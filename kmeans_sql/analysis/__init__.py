@@ -1,0 +1,1 @@
+"""Looking at fits rather than publishing them: their scores, the choice of k, and each step."""

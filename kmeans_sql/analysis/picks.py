@@ -1,0 +1,88 @@
+"""From scores to each method's pick, and from the picks to one recommendation."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from kmeans_sql.analysis.choice import METHODS
+from kmeans_sql.analysis.gap import Gap
+from kmeans_sql.fit.ward import rounded
+
+Curve = Mapping[int, float | None]
+
+#: A gap shows clusters if it is above this, and above so many standard errors.
+MIN_GAP, MIN_ERRORS = 0.05, 2.5
+#: So does a silhouette above this, even where a long tail hides them from the gap statistic.
+STRONG_SILHOUETTE = 0.7
+
+
+def highest(curve: Curve, ks: Sequence[int]) -> int | None:
+    """The k with the highest score, and the smallest of several."""
+    scored = {k: rounded(value) for k in ks if (value := curve.get(k)) is not None}
+    return max(scored, key=scored.__getitem__, default=None)
+
+
+def lowest(curve: Curve, ks: Sequence[int]) -> int | None:
+    return highest({k: -value for k, value in curve.items() if value is not None}, ks)
+
+
+def elbow(curve: Mapping[int, float], ks: Sequence[int]) -> int | None:
+    """The k whose fall in error is the largest multiple of any later fall."""
+    falls = {b: (curve[a] - curve[b]) / (b - a) for a, b in pairwise(sorted(curve))}
+    ratios = {}
+    for k, fall in falls.items():
+        later = [value for after, value in falls.items() if after > k]
+        if fall > 0 and later:
+            ratios[k] = fall / max(later) if max(later) > 0 else math.inf
+    return highest(ratios, ks)
+
+
+def widest_gap(gaps: Mapping[int, Gap], ks: Sequence[int]) -> int | None:
+    """The smallest k within a standard error of the highest gap, or 1 if no gap is real."""
+    real = {k: g.value for k, g in gaps.items() if g.value > max(MIN_GAP, MIN_ERRORS * g.error)}
+    best = highest(real, ks)
+    if best is None:
+        return 1 if any(k in gaps for k in ks) else None
+    return next(k for k in ks if real.get(k, -math.inf) >= real[best] - gaps[best].error)
+
+
+def clustered(picks: Mapping[str, int | None], silhouettes: Curve) -> bool | None:
+    """Whether the data has clusters, if the gap statistic is there to tell."""
+    if picks.get("gap") is None:
+        return None
+    return picks["gap"] != 1 or any((s or 0) > STRONG_SILHOUETTE for s in silhouettes.values())
+
+
+def recommend(
+    picks: Mapping[str, int | None], ks: Sequence[int], silhouettes: Curve, found: bool | None
+) -> tuple[int, str]:
+    """The k that most methods pick, and why. The silhouette decides a tie."""
+    votes = {method: k for method, k in picks.items() if k in ks}
+    tally = Counter[int]()
+    for method, k in votes.items():
+        # These scores tend to improve without end, so a pick of the last k says little.
+        tally[k] += 1 if k == ks[-1] and method in ("aic", "bic", "calinski_harabasz") else 3
+    best = max(ks, key=lambda k: (tally[k], rounded(silhouettes.get(k) or 0)))
+    if found is False:
+        verdict = "The data shows no clusters: its rows group no better than evenly spread ones"
+        if ks[0] == 1:
+            return 1, f"{verdict}."
+        return best, f"{verdict}. If you need segments anyway, k = {best} cuts it best."
+    backers = [METHODS[method] for method, k in votes.items() if k == best]
+    if len(ks) == 1 or not backers:
+        return best, "There is no other k to compare it with."
+    why = f"{len(backers)} of {len(picks)} methods pick it ({', '.join(backers)})"
+    if len(picks) == 1:
+        why = f"It is the pick of the one method asked for ({backers[0]})"
+    if (silhouette := silhouettes.get(best)) is None:
+        return best, f"{why}."
+    return best, f"{why}, and its silhouette of {silhouette:.2f} means {_separation(silhouette)}."
+
+
+def _separation(silhouette: float) -> str:
+    if silhouette > STRONG_SILHOUETTE:
+        return "well separated clusters"
+    if silhouette > 0.5:
+        return "fairly distinct clusters"
+    return "clusters that overlap" if silhouette > 0.25 else "clusters that overlap heavily"

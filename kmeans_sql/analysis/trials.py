@@ -1,0 +1,89 @@
+"""Many small fits at once, each on its own part of one relation.
+
+The gap statistic and cross-validation need a fit for every k on every reference set or fold.
+One statement advances them all, where a statement for each would cost more than their scans.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from kmeans_sql.data.points import Points
+from kmeans_sql.engines.base import Row
+from kmeans_sql.fit.assignment import assign, operand
+from kmeans_sql.fit.lloyd import Stop, iterate
+from kmeans_sql.fit.mean import Mean
+from kmeans_sql.fit.metric import Center, Centers, Metric
+from kmeans_sql.fit.space import MAX_BATCH_COLUMNS, Space, Tally
+
+#: Fits share a statement if their k rounds up to the same multiple of this.
+PADDING = 6
+STOP = Stop(6, 2e-3)
+
+
+class _Owned(tuple[Center, ...]):
+    """Centres that know their part."""
+
+    part: int
+
+
+@dataclass(frozen=True)
+class Trials(Space):
+    """Euclidean means on points that have a column `part`."""
+
+    #: How a point's part must compare with a fit's, for the point to be one of that fit's.
+    relation: str = "="
+    #: The part of each fit in the batch at hand.
+    parts: list[int] = field(default_factory=list)
+
+    @classmethod
+    def on(cls, space: Space, relation: str = "=") -> Self:
+        return cls(space.engine, Metric(), Mean(), space.xs, relation)
+
+    def tally(self, points: Points, parts: Sequence[int], batch: Sequence[Centers]) -> list[Tally]:
+        """One measured assignment pass."""
+        self.parts[:] = parts
+        return self.rule.update(self, points, batch, True)
+
+    def settle(
+        self, points: Points, parts: Sequence[int], starts: Sequence[Centers]
+    ) -> list[Centers]:
+        """The centres after enough of Lloyd's iterations for the cost to level off."""
+        self.parts[:] = parts
+        for fits in iterate(self, points, starts, STOP):
+            self.parts[:] = [p for p, f in zip(parts, fits, strict=True) if f.state == "running"]
+        return [fit.following for fit in fits]
+
+    def by_cluster(
+        self, template: str, points: Points, batch: Sequence[Centers], *how: Any, **context: Any
+    ) -> list[list[Row | None]]:
+        padded = [self._padded(*pair) for pair in zip(batch, self.parts, strict=True)]
+        found = super().by_cluster(template, points, padded, *how, **context)
+        return [rows[: len(centers)] for rows, centers in zip(found, batch, strict=True)]
+
+    def assign(
+        self, points: Points, batch: Sequence[Centers], carry: Sequence[str] = (), **how: Any
+    ) -> str:
+        dialect = self.engine.dialect
+        centers = operand(dialect, self.metric, batch, points.rows)
+        parts = [fit.part for fit in batch if isinstance(fit, _Owned)]
+        relation = points.sql
+        if centers.table:
+            own = dialect.macro("pick", "fit + 1", parts)
+            centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
+        elif parts:
+            relation = f"(SELECT * FROM {relation} AS parts WHERE part {self.relation} {parts[0]})"
+        return assign(dialect, self.metric, relation, centers, ["w", *carry], **how)
+
+    def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
+        """Centres that agree to nine digits are settled enough for a trial."""
+        return 0
+
+    def _padded(self, centers: Centers, part: int) -> _Owned:
+        """A repeated centre gets no points, since a tie goes to the first."""
+        extra = -len(centers) % PADDING
+        if (len(centers) + extra) * (len(self.xs) + 1) > MAX_BATCH_COLUMNS:
+            extra = 0
+        padded = _Owned(centers + centers[:1] * extra)
+        padded.part = part
+        return padded

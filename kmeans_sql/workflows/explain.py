@@ -1,0 +1,43 @@
+"""`explain`: a fit that writes nothing and shows each pass."""
+
+import time
+from dataclasses import replace
+
+from kmeans_sql.analysis.steps import Explanation
+from kmeans_sql.analysis.walk import walk
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.fit.starts import Start
+from kmeans_sql.options import Definition
+from kmeans_sql.results.numbering import number
+from kmeans_sql.results.publish import Outcome, summarise
+from kmeans_sql.workflows.run import begin_fit, look_up, require_k
+
+
+def explain(
+    engine: Engine, definition: Definition, max_rows: int, timeout: float | None
+) -> Explanation:
+    started = time.perf_counter()
+    source, definition = look_up(engine, definition)
+    require_k(definition)
+    with engine.transaction(source.whole, timeout):
+        fitting, start, warnings = begin_fit(engine, source, definition)
+        # A start with no forecast gets no momentum, so these are plain Lloyd's iterations.
+        fits = list(fitting.passes(Start(start.centers)))
+        dataset, name = fitting.dataset, definition.model or str(source)
+        model = number(name, definition, dataset.features, fits[-1].centers)
+        outcome = Outcome(dataset, model, fits[-1], warnings)
+        result = summarise(outcome, None, started)
+        path = [start.centers, *(fit.following for fit in fits)]
+        steps = tuple(walk(fitting, outcome, path, rows=result.rows <= max_rows))
+    notes = []
+    if result.rows > max_rows > 0:
+        notes.append(
+            f"Each row's distances are shown for up to {max_rows:,} rows. "
+            "Narrow the table with --where, or raise --show-rows."
+        )
+    if definition.init == "auto" and not definition.centers:
+        notes.append(
+            "The default start is already close to the result. "
+            "For a longer walk, use --init first or --centers."
+        )
+    return Explanation(replace(result, seconds=time.perf_counter() - started), steps, tuple(notes))
