@@ -1,0 +1,1 @@
+"""Stored procedures, generated from the statements that the driver runs."""

@@ -1,0 +1,81 @@
+"""DIST and ST_KMEANS, for any number of columns."""
+
+from collections.abc import Sequence
+
+from kmeans_sql.data.features import TINY
+from kmeans_sql.data.statistics import MAX_VALUE
+from kmeans_sql.errors import InputError
+from kmeans_sql.fit.assignment import assign
+from kmeans_sql.fit.metric import Metric
+from kmeans_sql.names import numbered
+from kmeans_sql.options import MAX_CLUSTERS
+from kmeans_sql.procedures.indentation import tidy
+from kmeans_sql.procedures.lloyd import Steps, centers_as
+from kmeans_sql.procedures.repetition import STAND_INS, as_pattern
+from kmeans_sql.procedures.script import Place, Script
+from kmeans_sql.sql.dialect import Dialect
+
+#: The centres become the columns of one row, and SQL Server selects at most 4,096.
+MAX_COORDINATES = 4_000
+#: A point is stored twice in a row, and SQL Server's rows hold 8,060 bytes.
+MAX_DIMS = 400
+#: Lloyd's iterations always end, but for rounding. This guards against that.
+MAX_PASSES = 10_000
+
+
+def classic_names(dialect: Dialect, dims: int) -> list[str]:
+    """The distance function and the procedure. Those for two columns have no number."""
+    suffix = "" if dims == 2 else dims
+    return [dialect.render("procedures/name", name=f"{n}{suffix}") for n in ("dist", "st_kmeans")]
+
+
+def classic_installer(place: Place, dims: int = 2) -> Script:
+    dialect = place.dialect
+    if dims > (most := min(MAX_DIMS, getattr(dialect, "max_arguments", 100) // 2)):
+        raise InputError(
+            f"Procedures on this database take at most {most} columns. "
+            "Lower --dims, or use `kmeans-sql run`."
+        )
+    dist, name = names = classic_names(dialect, dims)
+    xs, max_k = numbered("x", dims), min(MAX_CLUSTERS, MAX_COORDINATES // dims)
+    a, b = (["x1", "y1"], ["x2", "y2"]) if dims == 2 else (numbered("a", dims), numbered("b", dims))
+
+    def lloyd(
+        points: str, spelling: str, table: str | None = None, averaged: Sequence[str] = ()
+    ) -> Steps:
+        centers = centers_as(dialect, spelling, STAND_INS, xs, table)
+        carry = [*numbered("v", dims), *averaged]
+        assigned = assign(dialect, Metric(), points, centers, carry, measure=True)
+        return Steps(dialect, xs, tidy(as_pattern(assigned)), averaged=averaged)
+
+    procedure = place.render(
+        "st_kmeans",
+        name=name,
+        dims=range(1, dims + 1),
+        xs=xs,
+        vs=numbered("v", dims),
+        outputs=["x", "y"] if dims == 2 else xs,
+        lloyd=lloyd,
+        tiny=TINY,
+        max_value=f"{MAX_VALUE:g}",
+        max_k=max_k,
+        max_passes=MAX_PASSES,
+        errors=_errors(max_k),
+    )
+    prepare = place.render("prepare", names=names, name=name, dist=dist, a=a, b=b)
+    title = f"Installs {dist} and {name}, or upgrades them in place."
+    return Script(dialect, title, names, [prepare, procedure])
+
+
+def _errors(max_k: int) -> dict[str, object]:
+    """The messages. Those that take values are given each dialect's placeholders."""
+    return {
+        "bad_k": f"k must be a whole number from 1 to {max_k}.",
+        "bad_centers": "The last argument is 0 for the rows, or 1 for the centres.",
+        "no_table": "There is no table or view {}. Check its spelling and its schema.".format,
+        "no_column": "There is no column {} in {}. Check its spelling.".format,
+        "no_number": "The column {} is not a number. Cast it in a view, or choose another.".format,
+        "too_large": f"Some values are beyond {MAX_VALUE:g}. Scale them down in a view.",
+        "too_few": "Cannot form {} clusters: {} has only {} distinct points. Lower k.".format,
+        "unsettled": f"Rows were still moving after {MAX_PASSES} iterations. Try another k.",
+    }

@@ -1,0 +1,84 @@
+{# The steps of ST_KMEANS around its loop. v1..vd are the values as read, and x1..xd the same
+   from an origin near them. #}
+
+{# One row: each column's spread and origin. The origin is zero, less what keeps products from
+   underflowing, unless the values are far from it. #}
+{% macro frame(source, dims) %}
+SELECT
+{% for i in dims %}
+    high{{ i }} - low{{ i }} AS spread{{ i }},
+    CASE
+        WHEN low{{ i }} > high{{ i }} - low{{ i }} THEN low{{ i }}
+        WHEN -high{{ i }} > high{{ i }} - low{{ i }} THEN high{{ i }}
+        ELSE {{ tiny | literal }}
+    END AS origin{{ i }},
+{% endfor %}
+    CASE WHEN {% for i in dims %}{{ " OR " if not loop.first }}low{{ i }} < -{{ max_value }} OR high{{ i }} > {{ max_value }}{% endfor %} THEN 1 ELSE 0 END AS too_large
+FROM (
+    SELECT {% for i in dims %}{{ ", " if not loop.first }}MIN(v{{ i }}) AS low{{ i }}, MAX(v{{ i }}) AS high{{ i }}{% endfor %}
+
+    FROM {{ source }} AS source
+    WHERE {{ usable(dims) }}
+) AS ranges
+{%- endmacro %}
+
+{% macro usable(dims) %}
+{% for i in dims %}{{ " AND " if not loop.first }}{{ sql.is_finite("v" ~ i) }}{% endfor %}
+{%- endmacro %}
+
+{% macro points(source, frame, dims) %}
+SELECT
+    {{ numbered("v", dims | length) | join(", ") }}{% for i in dims %}, v{{ i }} - origin{{ i }} AS x{{ i }}{% endfor %}
+
+FROM {{ source }} AS source
+CROSS JOIN {{ frame }} AS frame
+WHERE {{ usable(dims) }}
+{%- endmacro %}
+
+{% macro skipped(source, dims) %}
+SELECT {{ numbered("v", dims | length) | join(", ") }}, NULL
+FROM {{ source }} AS source
+WHERE CASE WHEN {{ usable(dims) }} THEN 0 ELSE 1 END = 1
+{%- endmacro %}
+
+{% macro distinct_points(points, dims) %}
+SELECT {{ sql.count() }} FROM (SELECT DISTINCT {{ numbered("x", dims | length) | join(", ") }} FROM {{ points }} AS points) AS different
+{%- endmacro %}
+
+{# The means of k equal slices along the widest column, the first of equally wide ones. #}
+{% macro start(points, frame, dims, k) %}
+{% set xs = numbered("x", dims | length) %}
+SELECT cluster{% for x in xs %}, AVG({{ x }}) AS {{ x }}{% endfor %}
+
+FROM (
+    SELECT {{ xs | join(", ") }}, NTILE({{ k }}) OVER (ORDER BY {{ widest("x", dims) ~ ", " if xs[1:] }}{{ xs | join(", ") }}) AS cluster
+    FROM {{ points }} AS points
+    CROSS JOIN {{ frame }} AS frame
+) AS slices
+GROUP BY cluster
+{%- endmacro %}
+
+{% macro widest(prefix, dims) %}
+CASE
+{%- for i in dims[:-1] %} WHEN {% for j in dims[i:] %}{{ " AND " if not loop.first }}spread{{ i }} >= spread{{ j }}{% endfor %} THEN {{ prefix }}{{ i }}{% endfor %}
+ ELSE {{ prefix }}{{ dims[-1] }} END
+{%- endmacro %}
+
+{# Each centre in the columns' own values, with its class: its rank by the sum of its coordinates.
+   They are compared to 12 digits first, so that rounding does not decide between equal sums. #}
+{% macro classes(centers, frame, dims) %}
+{% set xs = numbered("x", dims | length) %}
+SELECT
+    cluster,
+{% for i in dims %}
+    CASE WHEN ABS(x{{ i }} + origin{{ i }}) > {{ tiny | literal }} THEN x{{ i }} + origin{{ i }} ELSE 0 END AS v{{ i }},
+{% endfor %}
+    CAST(ROW_NUMBER() OVER (
+        ORDER BY FLOOR(({{ xs | join(" + ") }}) / unit + 0.5){% for x in xs[:-1] %}, FLOOR({{ x }} / unit + 0.5){% endfor %}, {{ xs | join(" + ") }}, cluster
+    ) AS INTEGER) AS class
+FROM {{ centers }} AS centers
+CROSS JOIN (
+    SELECT {{ numbered("origin", dims | length) | join(", ") }}, ({{ numbered("spread", dims | length) | join(" + ") }} + {{ tiny | literal }}) * {{ 1e-12 | literal }} AS unit
+    FROM {{ frame }} AS frame
+) AS units
+{%- endmacro %}

@@ -1,0 +1,2 @@
+{# The classic routines are known in upper case. #}
+{{ name | upper }}

@@ -1,0 +1,29 @@
+{# The end of an update, which left its means in PREFIX_means. `farthest` fills PREFIX_spare with
+   @vacant points. @vacant is left with the clusters that no point was found for, and @moved with
+   the number of centres that differ from those in PREFIX_centers. #}
+{% macro refill(prefix, k, xs, farthest) %}
+-- An empty cluster takes the point farthest from its own centre.
+SET @vacant = {{ k }} - (SELECT COUNT(*) FROM {{ prefix }}_means);
+IF @vacant > 0
+BEGIN
+    DELETE FROM {{ prefix }}_spare;
+    {{ farthest | indent }}
+    INSERT INTO {{ prefix }}_means (cluster, {{ xs | join(", ") }})
+    SELECT vacant.cluster, spare.{{ xs | join(", spare.") }}
+    FROM (
+        SELECT cluster, ROW_NUMBER() OVER (ORDER BY cluster) AS place
+        FROM {{ prefix }}_centers
+        WHERE cluster NOT IN (SELECT cluster FROM {{ prefix }}_means)
+    ) AS vacant
+    JOIN (
+        SELECT {{ xs | join(", ") }}, ROW_NUMBER() OVER (ORDER BY place) AS place FROM {{ prefix }}_spare WHERE gap > 0
+    ) AS spare ON spare.place = vacant.place;
+    SET @vacant -= @@ROWCOUNT;
+END;
+SELECT @moved = COUNT(*)
+FROM (
+    SELECT cluster, {{ xs | join(", ") }} FROM {{ prefix }}_means
+    EXCEPT
+    SELECT cluster, {{ xs | join(", ") }} FROM {{ prefix }}_centers
+) AS changed;
+{%- endmacro %}

@@ -1,0 +1,69 @@
+"""`install` and `uninstall`, and the scripts that do the same without a connection."""
+
+from typing import Any
+
+from kmeans_sql import names, parsing
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.lookup import find_schema
+from kmeans_sql.errors import InputError
+from kmeans_sql.options import MAX_CLUSTERS, MAX_DIMENSIONS, check_size, read_value
+from kmeans_sql.procedures.classic import classic_installer, classic_names
+from kmeans_sql.procedures.install import apply, refresh_name, remove
+from kmeans_sql.procedures.lloyd import example_steps
+from kmeans_sql.procedures.script import DIALECTS, Place
+
+
+def install(engine: Engine, schema: str | None, dims: Any, model: str | None) -> list[str]:
+    """Install the classic routines or a model's refresh, and name them."""
+    dims = _dims(dims, model)
+    found = find_schema(engine, schema)
+    script = classic_installer(Place(engine.dialect, found.path), dims)
+    with engine.transaction():
+        apply(engine, found, script)
+    return list(script.names)
+
+
+def uninstall(engine: Engine, schema: str | None, dims: Any, model: str | None) -> list[str]:
+    """Remove the routines of some `dims` or of a `model`, or else all, and name them."""
+    found = find_schema(engine, schema)
+    place = Place(engine.dialect, found.path)
+    only = None if dims is None and model is None else _names(place, dims, model)
+    with engine.transaction():
+        return remove(engine, found, only)
+
+
+def install_script(dialect: str, schema: str | None = None, dims: Any = None) -> str:
+    return str(classic_installer(_place(dialect, schema), _dims(dims)))
+
+
+def uninstall_script(
+    dialect: str, schema: str | None = None, dims: Any = None, model: str | None = None
+) -> str:
+    place = _place(dialect, schema)
+    return str(place.uninstaller(_names(place, dims, model)))
+
+
+def steps_script(dialect: str, dims: Any = None, k: Any = None) -> str:
+    dims, k = _dims(dims), read_value("k", parsing.whole(1, MAX_CLUSTERS), 3 if k is None else k)
+    check_size(k, dims)
+    return example_steps(_place(dialect, None).dialect, names.numbered("x", dims), k)
+
+
+def _place(dialect: str, schema: str | None) -> Place:
+    found = DIALECTS[read_value("dialect", parsing.one_of(*DIALECTS), dialect)]
+    return Place(found, names.split(schema, ".") if schema else ())
+
+
+def _names(place: Place, dims: Any, model: str | None) -> list[str]:
+    dims = _dims(dims, model)
+    if model is None:
+        return classic_names(place.dialect, dims)
+    return [refresh_name(place.dialect, model)]
+
+
+def _dims(dims: Any, model: str | None = None) -> int:
+    if dims is None:
+        return 2
+    if model is not None:
+        raise InputError("Give --dims or --model, not both: a model knows its columns.")
+    return int(read_value("dims", parsing.whole(1, MAX_DIMENSIONS), dims))

@@ -1,0 +1,28 @@
+"""Calling the installed routines as a user at each engine's prompt would."""
+
+import numpy as np
+
+from tests.support import reference
+
+
+def routine(box, name):
+    return f"{box.schema}.{name}" if box.schema else name
+
+
+def st_kmeans(box, table, cols, k, centers=None, exact=False):
+    """`table` is in the sandbox, unless it is to be passed on `exact`ly."""
+    name = routine(box, "ST_KMEANS" + ("" if len(cols) == 2 else str(len(cols))))
+    values = [table if exact else box.ref(table), *cols, k, *[centers] * (centers is not None)]
+    arguments = ", ".join(map(box.dialect.literal, values))
+    call = f"EXEC {name} {arguments}" if box.name == "mssql" else f"SELECT * FROM {name}({arguments})"
+    return box.db.engine.query(call)
+
+
+def classic(points, k):
+    """The documented method in NumPy: the centres by class, and each point's class."""
+    points = np.asarray(points, float)
+    widest = np.ptp(points, axis=0).argmax()
+    ordered = points[np.lexsort((*points.T[::-1], points[:, widest]))]
+    fit = reference.lloyd(points, [part.mean(axis=0) for part in np.array_split(ordered, k)])
+    order = np.lexsort((*fit.centers.round(9).T[::-1], fit.centers.sum(axis=1).round(9)))
+    return fit.centers[order], order.argsort()[fit.labels] + 1
