@@ -56,7 +56,7 @@ def plot_choice(
     heights = [2.3 * math.ceil(len(curves) / 4), 0.4 + 2 * math.ceil(len(views) / 5)]
     title = f"{shortened(str(fitting.dataset.source), 45)}: k = {recommended_k} is recommended"
     subtitle = "The band marks the recommendation. A ring marks the k that one score picks."
-    with canvas(12, sum(heights), title, subtitle) as figure:
+    with canvas(12.5, sum(heights), title, subtitle) as figure:
         grid = figure.add_gridspec(2, 1, height_ratios=heights)
         across = min(len(curves), 4)
         top = grid[0].subgridspec(math.ceil(len(curves) / across), across)
@@ -76,7 +76,7 @@ def _curve(axes: Axes, curve: Mapping[int, float], pick: int | None, recommended
         ring = {"markerfacecolor": "none", "markeredgewidth": 2, "markersize": 12}
         axes.plot(pick, curve[pick], "o", color=_PICK, **ring)
     number_axis(axes.xaxis, 10, whole=True)
-    number_axis(axes.yaxis, 4)
+    number_axis(axes.yaxis, 5)
     axes.margins(0.07, 0.12)
     axes.set_xlabel("k", labelpad=1)
 

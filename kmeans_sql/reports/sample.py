@@ -16,6 +16,8 @@ from kmeans_sql.sql.dialect import Dialect
 
 #: The rows of a sample. Clusters share them by size, but none gets fewer than the minimum.
 ROWS, MIN_CLUSTER_ROWS = 2_000, 30
+#: A wide table gives fewer rows, so that they hold no more values than this.
+MAX_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,12 @@ class Sample:
     features: Sequence[Feature]
     #: From cluster 1 to cluster k.
     groups: Sequence[Group]
-    #: Whether no row was left out.
-    whole: bool
+    #: In the largest cluster, one row in so many was drawn.
+    stride: float
+
+    @property
+    def whole(self) -> bool:
+        return self.stride == 1
 
     @property
     def rows(self) -> int:
@@ -52,7 +58,8 @@ def sample_model(engine: Engine, reader: Reader, model: Model, sizes: Sequence[i
     """Sample the rows of `read_scored`."""
     assigned = reader.points({"cluster": "source.cluster_id"})
     centers = [model.point(cluster_id) for cluster_id in range(1, model.k + 1)]
-    sample = take_sample(engine, assigned, model.features, centers, sizes)
+    rows = min(ROWS, MAX_VALUES // len(reader.xs))
+    sample = take_sample(engine, assigned, model.features, centers, sizes, rows)
     if model.metric.unit_length:
         return replace(sample, groups=[_among_its_rows(group) for group in sample.groups])
     return sample
@@ -64,7 +71,7 @@ def take_sample(
     features: Sequence[Feature],
     centers: Sequence[Center],
     sizes: Sequence[int],
-    rows: int = ROWS,
+    rows: int,
 ) -> Sample:
     """Sample a relation of points with `h` and `cluster`, whose sizes are known."""
     share = rows / sum(sizes)
@@ -95,7 +102,7 @@ def take_sample(
         Group(size, center, list(points), list(points.values()))
         for size, center, points in zip(sizes, centers, drawn, strict=True)
     ]
-    return Sample(features, groups, whole=min(chances) == 1)
+    return Sample(features, groups, 1 / min(chances))
 
 
 def _is_fair(drawn: Mapping[Center, float], size: int, chance: float) -> bool:

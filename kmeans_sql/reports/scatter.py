@@ -86,6 +86,12 @@ def draw(
         look = {"color": colour(i), "marker": marker(i), "alpha": alpha, "linewidths": 0}
         axes.scatter(*places, s=area * zoom, gid=f"cluster-{i}", **look, **flat)
     size = zoom**0.5 * (1 if len(clusters) <= MAX_LEGEND else 0.6)
+    spans = [_span([place for places in axis for place in places]) for axis in points]
+    for (i, places), center in zip(clusters, zip(*centers, strict=True), strict=True):
+        # A cluster that would be hidden by its own centre gets one large mark behind it.
+        if all(_span(own) <= span / 30 for own, span in zip(places, spans, strict=True)):
+            large = {"color": colour(i), "marker": marker(i), "markersize": 22 * size}
+            axes.plot(*([place] for place in center), markeredgewidth=0, alpha=0.8, **large)
     look = {"color": "black", "markeredgecolor": "white", "markersize": 12 * size}
     axes.plot(*centers, "X", markeredgewidth=size, gid="centres", zorder=5, **look)
     if numbers:
@@ -93,6 +99,10 @@ def draw(
         look = {"fontsize": max(6, 10 * size), "fontweight": "bold", "path_effects": halo}
         for i, center in enumerate(zip(*centers, strict=True), 1):
             axes.text(*center, f"  {i}", verticalalignment="bottom", zorder=6, **look)
+
+
+def _span(places: Sequence[float]) -> float:
+    return max(places, default=0) - min(places, default=0)
 
 
 def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:

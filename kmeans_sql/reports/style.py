@@ -9,7 +9,7 @@ _COLOURS = (
     *("#7b5cc4", "#a3a820", "#8c5a3c", "#8a94a0"),
 )
 #: Their number shares no factor with the colours', so a pair comes back only after 90 clusters.
-_MARKERS = "os^DvP<>*"
+_MARKERS, _GLYPHS = "os^DvP<>*", "●■▲◆▼✚◄►★"
 
 
 def colour(cluster_id: int) -> str:
@@ -18,6 +18,11 @@ def colour(cluster_id: int) -> str:
 
 def marker(cluster_id: int) -> str:
     return _MARKERS[(cluster_id - 1) % len(_MARKERS)]
+
+
+def glyph(cluster_id: int) -> str:
+    """The marker as a character."""
+    return _GLYPHS[(cluster_id - 1) % len(_GLYPHS)]
 
 
 def amount(value: float, spread: float = math.inf) -> str:

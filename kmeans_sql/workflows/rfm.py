@@ -1,0 +1,52 @@
+"""`rfm`: an ordinary run on a query that summarises each customer's orders."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from kmeans_sql.data.source import Source
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.model import table_name
+from kmeans_sql.options import Definition
+from kmeans_sql.results.result import Result
+from kmeans_sql.rfm import COLUMNS, is_rfm
+from kmeans_sql.rfm.naming import name_segments
+from kmeans_sql.rfm.orders import Orders, Roles
+from kmeans_sql.workflows.run import Controls, run
+
+#: A few large customers would otherwise take most of the segments.
+_FIXED = {"cols": COLUMNS, "log": COLUMNS[1:]}
+
+
+def rfm(engine: Engine, roles: Roles, options: Mapping[str, Any], controls: Controls) -> Result:
+    started = time.perf_counter()
+    for name in (*_FIXED, "key"):
+        if name in options:
+            raise InputError(f"rfm sets {name} itself. Leave it out, or use run with --query.")
+    given = Definition.parse({**options, **_FIXED})
+    source = Source.find(engine, given.table, given.query, given.where)
+    orders = Orders(engine, source, roles, given.where)
+    if source.table is None:
+        orders = replace(orders, source=Source.find(engine, None, given.query))
+    definition = replace(
+        given,
+        table=None,
+        where=None,
+        query=orders.customers(),
+        key=(orders.key,),
+        k=given.k or 4,
+        model=given.model or (table_name(source.table.name, "rfm") if source.table else "rfm"),
+        order_by=given.order_by or "monetary",
+    )
+    with engine.transaction(timeout=controls.timeout):
+        notes = orders.inspect()
+
+    def same_orders(old: Definition) -> bool:
+        return is_rfm(old) and f"FROM {orders.origin}\n" in (old.query or "")
+
+    hooks = replace(controls, rename=name_segments, same_source=same_orders)
+    result = run(engine, definition, hooks)
+    seconds = time.perf_counter() - started
+    return replace(result, warnings=(*notes, *result.warnings), seconds=seconds)
