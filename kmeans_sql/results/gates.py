@@ -60,6 +60,8 @@ def size_gates(result: Result, definition: Definition, earlier_rows: int = 0) ->
 
 
 def move_gates(result: Result, moves: Moves) -> Iterator[str]:
+    if moves.key_lost:
+        yield f"{moves.obstacle}, where it was unique"
     limit = result.fitted.definition.max_moved
     if limit is not None and moves.moved_rows:
         both = result.rows - (moves.new_rows or 0)
@@ -70,16 +72,11 @@ def move_gates(result: Result, moves: Moves) -> Iterator[str]:
             )
 
 
-def refresh_gates(result: Result, start: Model, moves: Moves) -> Iterator[str]:
+def refresh_gates(result: Result, start: Model) -> Iterator[str]:
     """Those that every refresh has. `start` holds the stored centres, in the result's units."""
     yield from size_gates(result, refresh_limits(start.definition), start.fitted_rows)
     if not result.converged:
         yield f"the fit did not converge in {result.iterations} iterations (--max-iter)"
-    if moves.spoilt_keys:
-        yield (
-            f"the key {', '.join(result.key)} was unique, and now {moves.spoilt_keys:,} of its "
-            "values are repeated or NULL"
-        )
     for pair in combinations(range(1, start.k + 1), 2):
         # Two centres have passed each other if the line from one to the other has turned round.
         before, after = (zip(*map(m.point, pair), strict=True) for m in (start, result.fitted))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kmeans_sql import names
 from kmeans_sql.engines.base import Engine
+from kmeans_sql.results.history import last_success
 from kmeans_sql.results.outputs import Output
 from kmeans_sql.results.publish import Outcome
 from kmeans_sql.sql.dialect import Dialect
@@ -21,10 +22,9 @@ class Moves:
     new_rows: int | None = None
     gone_rows: int | None = None
     obstacle: str = ""
-    #: How many keys are NULL or repeated now, where none was before.
-    spoilt_keys: int = 0
-    #: Whether the next rows are known to have no unique key.
+    #: Whether the next rows have no unique key, and whether the published ones had.
     keyless: bool = False
+    key_lost: bool = False
     #: A scratch table of `moves.sql`.
     changes: str | None = None
 
@@ -34,17 +34,17 @@ class Moves:
 
 def compare(outcome: Outcome, published: Output | None) -> Moves:
     """Call this before `published` is replaced. It is None if its rows are not comparable."""
-    engine, key = outcome.dataset.engine, outcome.dataset.key.columns
+    dataset = outcome.dataset
+    engine, source, key = dataset.engine, dataset.source, dataset.key.columns
     if not key:
-        return Moves(obstacle=f"{outcome.dataset.source} has no key", keyless=True)
-    repeated = f"the key {', '.join(key)} is NULL or repeated"
-    if published is None:
-        source = outcome.dataset.source
-        found = [source.columns[name] for name in key]
-        if outcome.dataset.key.unique or engine.is_unique(source.relation, found):
-            return Moves(obstacle="there are no earlier clusters to compare with")
-        return Moves(obstacle=repeated, keyless=True)
-    engine.progress(f"Comparing with {published.table.name}")
+        return Moves(obstacle=f"{source} has no key", keyless=True)
+    engine.progress("Comparing with the earlier clusters")
+    comparable = published is not None and _had_unique_key(published, outcome)
+    if not (dataset.key.unique or engine.is_unique(source.relation, [*map(source.column, key)])):
+        obstacle = f"the key {', '.join(key)} is NULL or repeated"
+        return Moves(obstacle=obstacle, keyless=True, key_lost=comparable)
+    if published is None or not comparable:
+        return Moves(obstacle="there are no earlier clusters with a unique key to compare with")
     columns = {column: outcome.columns()[column] for column in key}
     select = engine.dialect.render(
         "moves",
@@ -53,14 +53,22 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
         keys=[engine.dialect.quote(name) for name in columns.values()],
     )
     changes = engine.scratch(select).sql
-    ((moved, new, gone, before, after),) = engine.query(
-        engine.dialect.render("move_counts", changes=changes)
-    )
-    if after:
-        return Moves(obstacle=repeated, spoilt_keys=0 if before else after, keyless=True)
-    if before:
-        return Moves(obstacle="the earlier clusters had no unique key")
+    ((moved, new, gone),) = engine.query(engine.dialect.render("move_counts", changes=changes))
     return Moves(moved, new, gone, changes=changes)
+
+
+def _had_unique_key(published: Output, outcome: Outcome) -> bool:
+    """The last run has often shown it already, by counting moves or by finding the key itself."""
+    store, engine = published.store, published.store.engine
+    last, stored = last_success(store, published.model), store.load(published.model)
+    if last and stored:
+        found_key = last.command == "run" and not stored.definition.key
+        if found_key or last.moved_rows is not None:
+            return True
+    key = [outcome.columns()[column] for column in outcome.dataset.key.columns]
+    rows = f"SELECT * FROM {engine.written(published.table)} AS published"
+    columns = [column for column in engine.columns(rows) if column.name in key]
+    return engine.is_unique(engine.written(published.table), columns)
 
 
 def write_moves(output: Output, moves: Moves, outcome: Outcome) -> bool:

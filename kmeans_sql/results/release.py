@@ -13,8 +13,8 @@ from kmeans_sql.results.publish import Outcome, centroids, summarise
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store
 
-#: The reasons to refuse a result, besides --max-moved.
-Gates = Callable[[Result, Moves], Iterable[str]]
+#: The reasons to refuse a result, besides those about its moves.
+Gates = Callable[[Result], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,12 @@ class Release:
         moves = Moves()
         if gated or "moves" in outputs:
             moves = compare(outcome, self._comparable(layout))
-        if gated and moves.keyless and not moves.spoilt_keys:
+        if gated and moves.keyless and not moves.key_lost:
             raise key_needed(moves.obstacle)
         engine.progress(f"Writing {outputs['clusters'].table.name}")
         result = summarise(outcome, outputs["clusters"].write(outcome.rows()), started)
         if self.gates:
-            enforce([*self.gates(result, moves), *move_gates(result, moves)])
+            enforce([*self.gates(result), *move_gates(result, moves)])
         if "moves" in outputs and not write_moves(outputs["moves"], moves, outcome):
             del outputs["moves"]
         now = datetime.now(UTC)

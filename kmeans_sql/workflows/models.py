@@ -8,6 +8,7 @@ from kmeans_sql import names
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
+from kmeans_sql.procedures.install import drop_model_procedure
 from kmeans_sql.results.describe import describe
 from kmeans_sql.results.history import Run, last_success, list_runs
 from kmeans_sql.results.outputs import outputs_of
@@ -97,6 +98,7 @@ def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:
         return [str(output) for output in outputs_of(store, name)]
     with engine.transaction():
         store.claim(name)
+        drop_model_procedure(store, name)
         outputs = outputs_of(store, name)
         for output in outputs:
             engine.drop_table(output.table)

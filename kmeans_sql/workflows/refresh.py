@@ -91,7 +91,7 @@ def _refresh(
         store,
         work.outputs,
         start,
-        None if controls.force else lambda new, moves: refresh_gates(new, start, moves),
+        None if controls.force else lambda new: refresh_gates(new, start),
     )
     published, moves = release.publish(outcome, started)
     warnings = (*published.warnings, *_warnings(moves, gain, unseen))

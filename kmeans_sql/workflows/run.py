@@ -77,7 +77,7 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
             store,
             outputs,
             related if related and continues(definition, outcome.model.k, related) else None,
-            None if controls.force else lambda new, _: size_gates(new, definition, earlier_rows),
+            None if controls.force else lambda new: size_gates(new, definition, earlier_rows),
         )
         result, moves = release.publish(outcome, started)
         for extra in controls.extras:
