@@ -1,0 +1,1 @@
+"""CSV, Excel and Parquet files, in and out of DuckDB."""

@@ -1,0 +1,37 @@
+"""Replace a file all at once."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kmeans_sql.errors import InputError
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a path that cannot become a file, so that a caller can find out before working."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write, in a scratch folder, which takes the place of `path` on success."""
+    check_destination(path)
+    final = path.resolve()
+    try:
+        # A rename is atomic only within one file system.
+        with TemporaryDirectory(prefix=".kmeans-sql-", dir=final.parent) as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            if final.exists():
+                shutil.copymode(final, draft)
+            draft.replace(final)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Close it if another program has it open, or choose another place."
+        ) from None

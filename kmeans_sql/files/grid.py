@@ -1,0 +1,123 @@
+"""Find the table in the rows of a CSV file or a sheet: its header, and what is above it."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.columns import Column
+from kmeans_sql.files.spellings import MISSING, SPACES, is_number
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 20
+
+
+class Row(NamedTuple):
+    """The cells of a row, and the line of the file or the row of the sheet on which it starts."""
+
+    number: int
+    cells: Sequence[str]
+
+    @property
+    def filled(self) -> list[int]:
+        return [position for position, cell in enumerate(self.cells) if cell.strip(SPACES)]
+
+    @property
+    def numbers(self) -> set[int]:
+        return {i for i, cell in enumerate(self.cells) if is_number(cell.strip(SPACES))}
+
+    def cell(self, position: int) -> str:
+        return self.cells[position].strip(SPACES) if position < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text cells. `rows` starts again from the top of the file on each call."""
+
+    label: str
+    row_word: str
+    rows: Callable[[], Iterable[Row]]
+    header: Row
+    sample: Sequence[Row]
+    notes: Sequence[str]
+
+    @classmethod
+    def find(
+        cls, label: str, row_word: str, rows: Callable[[], Iterable[Row]], skip_rows: int | None
+    ) -> "Grid":
+        wanted = (row for row in rows() if row.number > (skip_rows or 0) and row.filled)
+        top = list(islice(wanted, SAMPLE_ROWS))
+        if not top:
+            fix = f"after {row_word} {skip_rows}. Lower --skip-rows" if skip_rows else "in it"
+            raise InputError(f"{label} has no rows {fix}.")
+        start = _header_index(top, f"{label}, {row_word}") if skip_rows is None else 0
+        header = top[start]
+        notes = [f"{label}: took {row_word} {header.number} as the header."] if start else []
+        return cls(label, row_word, rows, header, top[start + 1 :], notes)
+
+    def place(self, number: int) -> str:
+        return f"{self.label}, {self.row_word} {number}"
+
+    def body(self) -> Iterator[Row]:
+        return (row for row in self.rows() if row.number > self.header.number)
+
+    def locate(self, column: Column, value: str) -> str:
+        """Where the column first has this value."""
+        found = (row for row in self.body() if row.cell(column.position) == value)
+        return next((self.place(row.number) for row in found), self.label)
+
+    def names(self) -> list[str]:
+        """The header as column names. A column with no heading is named by its position."""
+        names: dict[str, str] = {}
+        for position, cell in enumerate(self.header.cells, 1):
+            name = re.sub(r"\s*[\r\n\t\xa0]\s*", " ", unicodedata.normalize("NFC", cell)).strip()
+            name = name or f"column_{position}"
+            if name.lower() in names:
+                raise InputError(
+                    f"{self.place(self.header.number)}: two columns are named {name!r}. "
+                    "Rename one, or use --skip-rows if this is not the header."
+                )
+            names[name.lower()] = name
+        return list(names.values())
+
+
+def _header_index(rows: Sequence[Row], place: str) -> int:
+    """Pass over titles, and stop rather than take a row of data for a title or a header."""
+    width = max(len(row.filled) for row in rows)
+    left = min(row.filled[0] for row in rows)
+    index = 0
+    while width > 1 and len(rows[index].filled) == 1:
+        row, following = rows[index], rows[index + 1]
+        # pandas leaves the heading of its index empty, so ",x" above numbers is a header.
+        if width == 2 and row.filled[0] > left and following.numbers:
+            break
+        index += 1
+
+    for later in range(index + 1, min(index + _TITLE_ROWS, len(rows) - 1)):
+        row, above = rows[later], rows[later - 1]
+        if len(row.filled) <= len(rows[index].filled):
+            continue
+        has_data = row.numbers or any(row.cell(i) in MISSING for i in row.filled)
+        if has_data or not rows[later + 1].numbers:
+            break
+        if row.number == above.number + 1 and len(row.cells) <= len(above.cells):
+            first = rows[index].number
+            raise InputError(
+                f"{place} {first} or {row.number} may be the header. "
+                f"Use --skip-rows {first - 1} or --skip-rows {row.number - 1}."
+            )
+        index = later
+
+    header = rows[index]
+    numbers = {i for i in header.numbers if not re.fullmatch(r"(19|20)\d\d", header.cell(i))}
+    below = rows[index + 1].numbers if index + 1 < len(rows) else set()
+    if numbers & below or (numbers and index):
+        raise InputError(
+            f"{place} {header.number} has {header.cell(min(numbers))!r} where a column name "
+            f"should be. Add a header, or point to it with --skip-rows "
+            f"({header.number - 1} takes this one)."
+        )
+    return index

@@ -1,0 +1,175 @@
+"""Turn a grid of text into a typed DuckDB table, checking every cell.
+
+The first rows suggest each column's type, and one scan loads the file and checks the suggestion.
+Only if a cell contradicts it, or the first rows leave a doubt, is the file searched for
+counterexamples until every column has a spelling that fits all of its cells.
+"""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.columns import Column, decimal_mark
+from kmeans_sql.files.grid import Grid
+from kmeans_sql.files.quoting import identifier, literal, one_file
+from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number
+
+_MISFIT = "a cell does not fit the type of its column"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The table to create, as SQL names it, and the columns that must be numbers."""
+
+    connection: duckdb.DuckDBPyConnection
+    table: str
+    numeric: Collection[str] = ()
+
+
+def scan(path: Path, width: int, delimiter: str = ",", skip: int = 0) -> str:
+    """SQL that reads a UTF-8 file as the text columns c0, c1, …, and guesses nothing."""
+    columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
+    return (
+        f"read_csv({one_file(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, "
+        f"skip = {skip}, header = true, quote = '\"', escape = '\"', auto_detect = false, "
+        "strict_mode = true, compression = 'none', hive_partitioning = false)"
+    )
+
+
+@contextmanager
+def scan_rows(rows: Iterable[Sequence[str]], width: int) -> Iterator[str]:
+    """The same for rows held by Python. A file is the fast way into DuckDB without Arrow."""
+    with TemporaryDirectory(prefix="kmeans-sql-") as folder:
+        path = Path(folder, "rows.csv")
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(range(width))
+            writer.writerows(rows)
+        yield scan(path, width)
+
+
+class TypedTable:
+    """Creates the target from `cells`, a scan of the grid's body."""
+
+    def __init__(
+        self, target: Target, grid: Grid, cells: str, decimal: str | None, *, comma_separated: bool
+    ) -> None:
+        self.target = target
+        self.grid = grid
+        self.cells = f"{cells} AS cells"
+        self.decimal = decimal
+        self.comma_separated = comma_separated
+        numeric = {name.lower() for name in target.numeric}
+        self.columns = [
+            Column(
+                position,
+                name,
+                (row.cell(position) for row in grid.sample),
+                decimal=decimal,
+                numeric=name.lower() in numeric,
+            )
+            for position, name in enumerate(grid.names())
+        ]
+
+    def create(self) -> list[str]:
+        """Create the table, and return what the user should know about it."""
+        if self._create_from_sample():
+            return []
+        self._examine_all_cells()
+        chosen = self._choose()
+        self._create(chosen)
+        return [
+            f"{self.grid.label}: {column.name} stays text, as {column.values[0]!r} may be day "
+            "first or month first. Write its dates as YYYY-MM-DD."
+            for column in self.columns
+            if chosen[column] is TEXT and len(column.contenders()) > 1
+        ]
+
+    def _create_from_sample(self) -> bool:
+        # Later rows may settle what the first ones leave in doubt.
+        with suppress(InputError):
+            chosen = self._choose()
+            if all(chosen[column] in column.contenders() for column in self.columns):
+                try:
+                    self._create(chosen)
+                except duckdb.InvalidInputException as error:
+                    if _MISFIT not in str(error):
+                        raise
+                else:
+                    return True
+        return False
+
+    def _examine_all_cells(self) -> None:
+        examined: set[tuple[Column, Spelling]] = set()
+        while claims := [
+            (column, spelling)
+            for column in self.columns
+            for spelling in column.contenders()
+            if spelling is not TEXT and (column, spelling) not in examined
+        ]:
+            misfits = ", ".join(
+                f"min(CASE WHEN {spelling.misfit(_cell(column))} THEN {_cell(column)} END)"
+                for column, spelling in claims
+            )
+            (found,) = self.target.connection.execute(
+                f"SELECT {misfits} FROM {self.cells}"
+            ).fetchall()
+            for (column, spelling), cell in zip(claims, found, strict=True):
+                if cell is not None:
+                    column.refute(spelling, cell)
+            examined.update(claims)
+
+    def _choose(self) -> dict[Column, Spelling]:
+        mark = self.decimal or decimal_mark(
+            self.columns, self.grid.locate, comma_separated=self.comma_separated
+        )
+        chosen = {}
+        for column in self.columns:
+            contenders = column.contenders()
+            if len(contenders) > 1:
+                contenders = [each for each in contenders if each.variant == mark] or [TEXT]
+            chosen[column] = contenders[0]
+            if column.numeric and chosen[column] is TEXT:
+                raise self._not_numeric(column)
+        return chosen
+
+    def _not_numeric(self, column: Column) -> InputError:
+        value = column.first_misfit()
+        fix = "Correct or empty that cell, or use --categorical if the column holds categories."
+        if is_number(value):
+            fix = "Write the column's numbers in one way, and check --decimal."
+        return InputError(
+            f"{self.grid.locate(column, value)}: cannot read {value[:60]!r} in {column.name} "
+            f"as a number. {fix}"
+        )
+
+    def _create(self, chosen: dict[Column, Spelling]) -> None:
+        fail = f"error({literal(_MISFIT)})"
+        values, blanks = [], []
+        for column, spelling in chosen.items():
+            if spelling is EMPTY and not self.grid.header.cell(column.position):
+                # Spreadsheets pad rows with empty columns. Check them, but do not keep them.
+                misfit = spelling.misfit(_cell(column))
+                blanks.append(f"CASE WHEN {misfit} THEN {fail} ELSE true END")
+            else:
+                values.append(f"{spelling.value(_cell(column), fail)} AS {identifier(column.name)}")
+        # A first cell that starts with a visible ASCII character spares most rows the trimming.
+        every_cell = ", ".join(map(_cell, self.columns))
+        filled = (
+            "CASE WHEN cells.c0 >= '!' AND cells.c0 < '~' THEN true "
+            f"ELSE trim(concat({every_cell})) <> '' END"
+        )
+        self.target.connection.execute(
+            f"CREATE TABLE {self.target.table} AS SELECT {', '.join(values)} "
+            f"FROM {self.cells} WHERE {' AND '.join([filled, *blanks])}"
+        )
+
+
+def _cell(column: Column) -> str:
+    return f"cells.c{column.position}"

@@ -1,0 +1,90 @@
+"""Save the rows of DuckDB queries as CSV, Excel or Parquet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import duckdb
+
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.atomic import check_destination, replacing
+from kmeans_sql.files.quoting import identifier, literal
+from kmeans_sql.files.write_excel import Sheet, check_size, write_workbook
+
+_COPY_OPTIONS = {
+    ".csv": "FORMAT csv, HEADER",
+    ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
+    ".parquet": "FORMAT parquet",
+}
+
+
+def check_export(path: str | Path, rows: int = 0, columns: int = 0) -> None:
+    """Refuse an export that is bound to fail, before the work that it would save is done."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() == ".xlsx":
+        check_size(rows, columns)
+    elif path.suffix.lower() not in _COPY_OPTIONS:
+        raise InputError(f"Cannot export to {path}. End its name in .csv, .tsv, .xlsx or .parquet.")
+    check_destination(path)
+
+
+def write_file(
+    connection: duckdb.DuckDBPyConnection, path: str | Path, queries: Mapping[str, str]
+) -> list[str]:
+    """Write the file whole or not at all, and return notes for the user.
+
+    A workbook gets a sheet for each named query. The other formats hold only the first.
+    """
+    path = Path(path).expanduser()
+    check_export(path)
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        write_workbook(path, [_sheet(connection, name, query) for name, query in queries.items()])
+        return []
+    query = next(iter(queries.values()))
+    with replacing(path) as draft:
+        try:
+            connection.execute(f"COPY ({query}) TO {literal(str(draft))} ({_COPY_OPTIONS[suffix]})")
+        except duckdb.IOException as error:
+            raise OSError(str(error).splitlines()[0]) from error
+    return [] if suffix == ".parquet" else _formula_notes(connection, path, query)
+
+
+def _columns(connection: duckdb.DuckDBPyConnection, query: str) -> dict[str, str]:
+    described = connection.execute(f"SELECT * FROM ({query}) LIMIT 0").description
+    return {name: str(kind) for name, kind, *_ in described}
+
+
+def _sheet(connection: duckdb.DuckDBPyConnection, name: str, query: str) -> Sheet:
+    columns = _columns(connection, query)
+    ((count,),) = connection.execute(f"SELECT count(*) FROM ({query})").fetchall()
+    check_size(count, len(columns))
+    values = ", ".join(_cell(identifier(column), kind) for column, kind in columns.items())
+
+    def rows() -> Iterator[Sequence[object]]:
+        connection.execute(f"SELECT {values} FROM ({query})")
+        while batch := connection.fetchmany(10_000):
+            yield from batch
+
+    return Sheet(name, list(columns), rows())
+
+
+def _cell(column: str, kind: str) -> str:
+    if kind == "TIMESTAMP WITH TIME ZONE":
+        return f"timezone('UTC', {column})"  # Excel has no time zones.
+    if kind == "FLOAT":
+        return f"{column}::VARCHAR::DOUBLE"  # A direct cast shows 0.1 as 0.100000001.
+    if kind == "BLOB" or kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "INTERVAL")):
+        return f"{column}::VARCHAR"
+    return column
+
+
+def _formula_notes(connection: duckdb.DuckDBPyConnection, path: Path, query: str) -> list[str]:
+    """CSV cannot mark a value as text, and a protecting prefix would change it for programs."""
+    texts = [identifier(n) for n, kind in _columns(connection, query).items() if kind == "VARCHAR"]
+    formula = " OR ".join(f"starts_with({text}, '=')" for text in texts) or "false"
+    if not connection.execute(f"SELECT 1 FROM ({query}) WHERE {formula} LIMIT 1").fetchall():
+        return []
+    return [
+        f"{path.name} has text that starts with '=', which a spreadsheet would run as a formula. "
+        "To open it in one, export to .xlsx."
+    ]

@@ -1,0 +1,140 @@
+"""No cell is retyped, wherever in the file it is."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.grid import SAMPLE_ROWS
+
+
+def column(read, cells, **options):
+    text = "name;x\n" + "".join(f"a;{cell}\n" for cell in cells)
+    return [value for _, value in read.csv(text, **options)]
+
+
+@pytest.mark.parametrize("repeats", [1, SAMPLE_ROWS + 5], ids=["early", "late"])
+@pytest.mark.parametrize(
+    ("cells", "sql_type", "values"),
+    [
+        (["1", "9007199254740993"], "BIGINT", [1, 9007199254740993]),
+        (["1", "9223372036854775808"], "DECIMAL(38,0)", [1, Decimal(2**63)]),
+        (["1", "1.5"], "DOUBLE", [1, 1.5]),
+        (["1", "1,5"], "DOUBLE", [1, 1.5]),
+        (["1", "1e-05"], "DOUBLE", [1, 1e-5]),
+        (["1", "-inf"], "DOUBLE", [1, float("-inf")]),
+        (["1", "1 234"], "BIGINT", [1, 1234]),
+        (["1.234", "1.234,5"], "DOUBLE", [1234, 1234.5]),
+        (["1.234", "0.125"], "DOUBLE", [1.234, 0.125]),
+        (["1,234", "1,234,567"], "BIGINT", [1234, 1234567]),
+        (["1.5", "1'234.5"], "DOUBLE", [1.5, 1234.5]),
+        (["−1.5", "(2.5)"], "DOUBLE", [-1.5, -2.5]),
+        (["1,5", "2,5-"], "DOUBLE", [1.5, -2.5]),
+        (["R$ 1.234,56", "-R$ 0,50"], "DOUBLE", [1234.56, -0.5]),
+        (["5", "1,5 €"], "DOUBLE", [5, 1.5]),
+        (["12.3%", "5%"], "DOUBLE", [0.123, 0.05]),
+        (["1", "#N/A"], "BIGINT", [1, None]),
+        (["", "2"], "BIGINT", [None, 2]),
+        (["NA", "BR"], "VARCHAR", ["NA", "BR"]),
+        (["TRUE", "falso"], "BOOLEAN", [True, False]),
+        (["2024-01-31", "2024-02-29"], "DATE", [date(2024, 1, 31), date(2024, 2, 29)]),
+        (["01/02/2024", "13/02/2024"], "DATE", [date(2024, 2, 1), date(2024, 2, 13)]),
+        (["01/02/2024", "2/13/2024"], "DATE", [date(2024, 1, 2), date(2024, 2, 13)]),
+        (["1-Feb-2024", "March 2, 2024"], "DATE", [date(2024, 2, 1), date(2024, 3, 2)]),
+        (
+            ["2024-01-31", "2024-01-31 10:30"],
+            "TIMESTAMP",
+            [datetime(2024, 1, 31), datetime(2024, 1, 31, 10, 30)],
+        ),
+        *(
+            (cells, "VARCHAR", cells)
+            for cells in [
+                ["1", "007"],
+                ["1.5", "01.10"],
+                ["1", "+5511912345678"],
+                ["1", "12E3"],
+                ["1", "0x1F"],
+                ["1.5", "1_000"],
+                ["1.5", "1,5"],
+                ["5", "5%"],
+                ["$5", "€5"],
+                ["1", "9" * 40],
+                ["2024-01-31", "2024-02-30"],
+                ["01/02/2024", "03/04/2024"],
+            ]
+        ),
+    ],
+    ids=str,
+)
+def test_a_column_gets_the_type_that_holds_every_cell(read, repeats, cells, sql_type, values):
+    assert column(read, cells[:1] * repeats + cells[1:]) == values[:1] * repeats + values[1:]
+    assert read.types[1] == sql_type
+
+
+def test_a_time_zone_is_applied(read):
+    read.connection.execute("SET TimeZone = 'Asia/Tokyo'")
+    path = read.folder / "times.csv"
+    path.write_text("at\n1970-01-01T02:00:00+02:00\n1970-01-01T00:01:00Z\n")
+    read.table(path)
+    assert read.connection.execute('SELECT epoch("at") FROM t').fetchall() == [(0,), (60,)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)]
+)
+def test_an_ambiguous_number_needs_the_decimal_option(read, cell, point, comma):
+    with pytest.raises(InputError, match=rf"line 3: '{cell}' in x .*--decimal"):
+        column(read, ["7", cell])
+    assert column(read, [cell], decimal=".") == [point]
+    assert column(read, [cell], decimal=",") == [comma]
+
+
+def test_the_rest_of_the_file_settles_an_ambiguous_number(read):
+    assert read.csv("x;y\n1.234;0,5\n") == [(1234, 0.5)]
+    assert read.csv("x;y\n1.234;0.5\n") == [(1.234, 0.5)]
+    assert read.csv("x,y\n1.234,5\n") == [(1.234, 5)]
+    assert read.csv('x,y\n1.234,"0,5"\n') == [(1234, 0.5)]
+
+
+def test_two_decimal_marks_in_a_file_need_the_option(read):
+    with pytest.raises(InputError, match=r"x has '1\.5', but y has '1,2'.*--decimal"):
+        read.csv("x;y\n1.5;1,2\n")
+    assert read.csv("x;y\n1.5;1,2\n", decimal=".") == [(1.5, "1,2")]
+
+
+def test_ambiguous_dates_are_reported(read):
+    column(read, ["01/02/2024"])
+    assert "x stays text, as '01/02/2024' may be day first" in read.contents.notes[0]
+
+
+def test_a_column_wanted_as_numbers_may_be_padded(read):
+    assert column(read, ["007", "12"], numeric=["X"]) == [7, 12]
+    assert column(read, ["007.5", "1e3"], numeric=["x"]) == [7.5, 1000]
+
+
+def test_text_in_a_column_wanted_as_numbers_is_located(read):
+    with pytest.raises(InputError, match="line 302: cannot read 'about 5' in x as a number"):
+        column(read, ["1.5"] * 300 + ["about 5", "2"], numeric=["x"])
+    with pytest.raises(InputError, match=r"line 2: cannot read '1,5'.*--decimal"):
+        column(read, ["1,5"], numeric=["x"], decimal=".")
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1), st.sampled_from(".,"))
+def test_floats_keep_every_bit(read, values, mark):
+    assert column(read, [repr(x).replace(".", mark) for x in values], decimal=mark) == values
+
+
+@given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.sampled_from([",.", ".,", " ,"]))
+def test_amounts_need_no_option(read, cents, marks):
+    cells = [f"{c / 100:,.2f}".translate(str.maketrans(",.", marks)) for c in cents]
+    assert column(read, cells) == [c / 100 for c in cents]
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(["1", "1.5"]), st.text("0019.,-+eE_x ", min_size=1, max_size=5))
+def test_the_position_of_a_cell_does_not_change_its_value(read, usual, odd):
+    early = column(read, [usual, odd], decimal=".")
+    assert column(read, [usual] * (SAMPLE_ROWS + 5) + [odd], decimal=".")[-2:] == early
