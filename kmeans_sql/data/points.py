@@ -33,6 +33,8 @@ class Reader:
     unit_length: bool = False
     #: Whether every value is known to be usable, so that no test is needed.
     complete: bool = False
+    #: Whether coordinates are computed only where they are used, which suits a strict filter.
+    lazy: bool = False
 
     @property
     def xs(self) -> list[str]:
@@ -90,7 +92,11 @@ class Reader:
 
     def _layer(self, relation: str, columns: Mapping[str, str], where: Sequence[str] = ()) -> str:
         select = self.dialect.render(
-            "select", columns=columns, relation=relation, where=where, fenced=True
+            "select",
+            columns=columns,
+            relation=relation,
+            where=where,
+            fenced=self.unit_length or not self.lazy,
         )
         return f"(\n{select}\n)"
 

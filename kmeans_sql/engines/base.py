@@ -17,6 +17,11 @@ Row = tuple[Any, ...]
 LOCK_SECONDS = 30
 
 
+def lock_name(schema: Schema, name: str) -> str:
+    """What a server's lock is called, so that the driver and a procedure take the same one."""
+    return f"kmeans-sql {schema.path[-1]} {name}"
+
+
 class Engine(ABC):
     """One connection. It knows nothing of k-means."""
 
@@ -148,6 +153,9 @@ class Engine(ABC):
         """Whether every scan of the table in this transaction sees the same rows."""
         return not table.is_view
 
+    def expect(self, rows: int, products: int) -> None:  # noqa: B027
+        """A hint: this transaction will scan so many rows with so many products in each."""
+
     # Scratch tables
 
     def scratch(self, select: str, large: bool = False) -> Scratch:
@@ -207,6 +215,10 @@ class Engine(ABC):
     def apply_migration(self, schema: Schema, statement: str) -> None:
         """Run one statement of a migration of the schema's bookkeeping."""
         self.query(statement)
+
+    def new_name(self, table: Table) -> str:
+        """The name for a CREATE TABLE that this transaction writes itself, and for filling it."""
+        return self.sql(table)
 
     def create_table(self, table: Table, select: str) -> None:
         self.query(f"CREATE TABLE {self.sql(table)} AS\n{select}")

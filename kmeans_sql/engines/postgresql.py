@@ -7,7 +7,7 @@ import psycopg
 import sqlalchemy
 
 from kmeans_sql.engines import server
-from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row
+from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row, lock_name
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Scratch, Table
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
@@ -17,7 +17,7 @@ _SETTINGS = {
     "lock_timeout": f"{LOCK_SECONDS}s",
     "standard_conforming_strings": "on",
     "extra_float_digits": "3",
-    # Compiling a statement takes longer than it saves.
+    # `expect` turns it on where it helps.
     "jit": "off",
     # The planner cannot know how few rows a fold or a sample passes on from its workers.
     "parallel_tuple_cost": "0",
@@ -97,6 +97,18 @@ class PostgreSQLEngine(Engine):
 
     def steady(self, table: Table) -> bool:
         return table == self._pinned
+
+    def expect(self, rows: int, products: int) -> None:
+        # Compiling repays itself from a number of rows, but the planner decides by a cost that
+        # also grows with the expression. Optimising a long expression never repays itself.
+        row_cost = 0.02 + 0.005 * products
+        optimise = 1_000_000 * row_cost if products <= 300 else -1
+        if rows >= 400_000:
+            self.query(
+                f"SET LOCAL jit = on; SET LOCAL jit_above_cost = {150_000 * row_cost};\n"
+                f"SET LOCAL jit_inline_above_cost = {optimise};\n"
+                f"SET LOCAL jit_optimize_above_cost = {optimise}"
+            )
 
     def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
         key = (
@@ -205,11 +217,6 @@ class PostgreSQLEngine(Engine):
 
     def _oid(self, table: Table) -> str:
         return f"{self.dialect.text(self.sql(table))}::regclass"
-
-
-def lock_name(schema: Schema, name: str) -> str:
-    """The text whose MD5 gives the advisory lock's key."""
-    return f"kmeans-sql {schema.path[0]} {name}"
 
 
 def _scanned(plan: dict[str, Any]) -> Iterator[tuple[Any, Any]]:

@@ -10,9 +10,10 @@ from kmeans_sql.names import numbered
 from kmeans_sql.sql.dialect import Dialect
 
 #: Distances that agree to this fraction of the coordinates' size are tied.
-ROUNDING = 2.0**-42
-#: A dot product cancels. It is used while the centres are at most this many gaps from the origin.
-MAX_CONDITION = 300
+ROUNDING = 2.0**-44
+#: A dot product cancels. It is used while its error is under this fraction of the squared gap
+#: between the closest centres.
+MAX_DOT_ERROR = 2e-8
 #: From this many dimensions, planning a long sum costs more than running a slower packed distance
 #: on up to so many rows for each dimension.
 MIN_PACKED, PACKED_ROWS = 6, 1_500
@@ -60,11 +61,10 @@ def operand(
         terms = numbered("c", len(terms))
         numbered_rows = [[str(fit), *row] for fit, row in enumerate(literals)]
         table = dialect.macro("inline_table", numbered_rows, "centers", ["fit", *terms])
-    reach = max(math.hypot(*center) for centers in batch for center in centers)
     return Operand(
         coordinates=[terms[j * width : (j + 1) * width] for j in range(k)],
         biases=terms[k * width :],
-        rounding=dialect.number(ROUNDING * reach**2) if dot else "",
+        rounding=dialect.number(k * max(map(_rounding, batch))) if dot else "",
         table=table,
         packed=dimensions * packed,
     )
@@ -96,11 +96,16 @@ def assign(
 def _values(centers: Centers, dot: bool) -> list[float]:
     values = [coordinate for center in centers for coordinate in center]
     if dot:
-        values += [math.hypot(*center) ** 2 / 2 for center in centers]
+        # Each later centre is handicapped by one more rounding error, so that it loses a tie.
+        error = _rounding(centers)
+        values += [math.hypot(*c) ** 2 / 2 + place * error for place, c in enumerate(centers)]
     return values
 
 
+def _rounding(centers: Centers) -> float:
+    return ROUNDING * max(math.hypot(*center) for center in centers) ** 2
+
+
 def _well_conditioned(centers: Centers) -> bool:
-    reach = max(math.hypot(*center) for center in centers)
     gap = min((math.dist(a, b) for a, b in combinations(centers, 2)), default=0)
-    return 1e-40 < reach <= MAX_CONDITION * gap
+    return 1e-90 < len(centers) * _rounding(centers) <= MAX_DOT_ERROR * gap**2

@@ -30,16 +30,20 @@ class Fitting:
     def begin(cls, dataset: Dataset, definition: Definition, k: int) -> Self:
         """Get ready for fits of up to k clusters."""
         space, chance = space_for(dataset, definition), Chance(definition.seed)
-        return cls(dataset, definition, space, summarise(dataset, space, k, chance), chance)
+        summary = summarise(dataset, space, k, chance)
+        dataset.engine.expect(dataset.census.rows, (k + 2) * (len(space.xs) + 2))
+        return cls(dataset, definition, space, summary, chance)
 
     def start(self, k: int) -> Start:
         return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)
 
-    def passes(self, start: Start, measure: bool = False) -> Iterator[Fit]:
-        """Iterate on all rows, and yield the state after each assignment pass."""
+    def passes(self, start: Start, measure: bool = False, plain: bool = False) -> Iterator[Fit]:
+        """Iterate on all rows, and yield the state after each assignment pass.
+
+        A start with a forecast promises no particular path, so it gets momentum unless `plain`.
+        """
         max_iter, tol = self.definition.max_iter, self.definition.tol
-        # Only a start that was searched for has a forecast, and it promises no particular path.
-        free = math.isfinite(start.expected) and not measure and not tol
+        free = math.isfinite(start.expected) and not (measure or tol or plain)
         stop = Stop(max_iter, tol, measure, momentum=free and isinstance(self.space.rule, Mean))
         points, probe = self.summary.exact, self.summary.small
         for (fit,) in iterate(self.space, points, [start.centers], stop, probe, start.expected):
@@ -50,7 +54,7 @@ class Fitting:
             self.space.engine.progress(f"Iteration {fit.passes}")
             yield fit
 
-    def finish(self, start: Start) -> Fit:
-        for fit in self.passes(start):
+    def finish(self, start: Start, plain: bool = False) -> Fit:
+        for fit in self.passes(start, plain=plain):
             last = fit
         return last

@@ -16,7 +16,7 @@ from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.space import Space
 
 #: The shares of its parent's rows that a fold aims to keep, at least and at most.
-MIN_SHARE, MAX_SHARE = 0.02, 0.2
+MIN_SHARE, MAX_SHARE = 0.02, 0.35
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,17 @@ class Folds:
         self._stack: list[Fold] = []
         self._shares: list[tuple[float, float]] = []
         self._futile = False
+        #: The margin of the outermost fold that the centres have just outrun.
+        self._outrun = 0.0
 
     def cover(self, centers: Centers, step: float, forecast: float) -> tuple[Points, float]:
         """The smallest relation that is exact for these centres, and the cost that it hides.
 
         `step` is the last movement of the centres, and `forecast` all that is still expected.
         """
-        self._unfold(len(self._valid(centers)))
+        depth = len(self._valid(centers))
+        self._outrun = self._stack[depth].margin if depth < len(self._stack) else 0.0
+        self._unfold(depth)
         top = self._stack[-1].points if self._stack else self._points
         if margin := self._margin(top, centers, step, forecast):
             self._stack.append(self._fold(top, centers, margin))
@@ -78,7 +82,7 @@ class Folds:
             return 0
         share = top.rows / self._points.rows
         least, most = (self._keeping(centers, share * part) for part in (MIN_SHARE, MAX_SHARE))
-        margin = min(max(2 * forecast, least), most)
+        margin = min(max(2 * forecast, self._outrun, least), most)
         return margin if margin > 2 * step else 0
 
     def _keeping(self, centers: Centers, share: float) -> float:

@@ -22,7 +22,7 @@ EFFORT = 250_000
 MAX_FITS = 32
 MAX_ROUNDS = 40
 #: Two centres move, and where clusters overlap a misplaced mean drags rows along with it.
-AMPLIFICATION = 3
+AMPLIFICATION = 4
 SPREAD = Stop(2, 1e-3, momentum=True)
 SETTLE = Stop(15, 1e-3, momentum=True)
 
@@ -35,7 +35,7 @@ def search(
     small, middle, exact = summary.small, summary.middle, summary.exact
     ranked = explore(space, small, k, restarts, chance, thorough=small is exact)
     best = ranked[0]
-    radius = math.sqrt(max(best.cost, 0) / sum(best.weights))
+    radius = (max(best.cost, 0) / sum(best.weights)) ** (0.5 if space.metric.squared else 1)
     if middle is small:
         return best.following, radius * math.sqrt(k / max(small.rows, 1)) * AMPLIFICATION
     rivals = _rivals(ranked, radius)
@@ -44,7 +44,9 @@ def search(
     # A sample misplaces a mean by the radius over the root of the cluster's rows.
     error = radius * math.sqrt(k / middle.rows)
     (fit,) = converge(space, middle, rivals, Stop(60, precision=error, momentum=True), probe=small)
-    return fit.following, error * AMPLIFICATION
+    # So the move from the summary to this sample also foretells the next one.
+    seen = space.metric.movement(rivals[0], fit.following) * math.sqrt(small.rows / middle.rows)
+    return fit.following, max(error * AMPLIFICATION, math.sqrt(seen * error * AMPLIFICATION))
 
 
 def explore(
@@ -63,15 +65,16 @@ def explore(
             break
         parents = _different(ranked)[: max(1, count // 2)]
         batch = [parents[index % len(parents)].following for index in range(count)]
-        ranked = _best_first(ranked + _breathe(space, points, batch, depth, chance))[: 2 * count]
+        ranked = _best_first(ranked + breathe(space, points, batch, depth, chance))[: 2 * count]
         if ranked[0].cost > best * (1 - (2e-4 if thorough else 2e-3)):
             depth, failures = max(1, depth * 2 // 3), failures + 1
     return ranked
 
 
-def _breathe(
+def breathe(
     space: Space, points: Points, batch: Sequence[Centers], depth: int, chance: Chance
 ) -> list[Fit]:
+    """Add `depth` centres to each fit where its cost is high, merge as many pairs, and settle."""
     spread = converge(space, points, grow(space, points, batch, depth, chance), SPREAD)
     shrunk = [shrink(fit.following, fit.weights, len(batch[0])) for fit in spread]
     return converge(space, points, [tuple(map(space.metric.project, c)) for c in shrunk], SETTLE)

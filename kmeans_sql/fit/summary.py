@@ -1,6 +1,6 @@
 """Weighted samples of the points, on which starts are found and refined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kmeans_sql.data.dataset import Dataset
 from kmeans_sql.data.features import axes_of
@@ -14,6 +14,8 @@ SMALL_TABLE = 8_000
 ROWS_PER_CLUSTER, MIN_ROWS = 80, 2_500
 #: The middle sample has one row in so many, and no more than the maximum.
 MIDDLE_RATIO, MAX_MIDDLE = 16, 1_000_000
+#: A value is far out beyond this many times the root mean square distance from the mean.
+FAR_OUT = 2.5
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary
     exact, size = dataset.points, max(MIN_ROWS, ROWS_PER_CLUSTER * k)
     if exact.rows > max(SMALL_TABLE, 2 * size):
         space.engine.progress(f"Sampling {exact.rows:,} rows")
-        middle = _sample(dataset, space, exact, _middle_size(exact, size), chance)
+        lazy = replace(exact, sql=replace(dataset.reader, lazy=True).points())
+        middle = _sample(dataset, space, lazy, _middle_size(exact, size), chance)
         if _is_fair(dataset, space, middle):
             return _nested(dataset, space, exact, middle, size, chance)
         space.engine.drop_scratch(middle.sql)
@@ -70,14 +73,19 @@ def _sample(dataset: Dataset, space: Space, points: Points, size: float, chance:
 
 
 def sample(dataset: Dataset, space: Space, points: Points, size: float, chance: Chance) -> str:
-    """A query for about `size` points: half spread evenly, and half by distance from the mean."""
+    """A query for about `size` points: some spread evenly, and some by distance from the mean.
+
+    Only the axes that have far-out values count for the distance.
+    """
     pairs = list(zip(axes_of(dataset.features), dataset.census.spreads, strict=True))
-    mean = [axis.coordinate(spread.mean) for axis, spread in pairs]
-    variance = sum((spread.deviation / axis.scale) ** 2 for axis, spread in pairs)
-    if space.metric.unit_length or not variance:
-        mean, variance = [0.0] * len(mean), 1.0
-    even = size / 2 / dataset.census.weight
-    shape = {"mean": mean, "even": even, "far": even / variance}
+    variances = [(spread.deviation / axis.scale) ** 2 for axis, spread in pairs]
+    total, tailed, mean = sum(variances), 0.0, {}
+    for x, (axis, spread), variance in zip(space.xs, pairs, variances, strict=True):
+        extent = max(spread.high - spread.mean, spread.mean - spread.low) / axis.scale
+        if not space.metric.unit_length and extent**2 > FAR_OUT**2 * total > 0:
+            mean[x], tailed = axis.coordinate(spread.mean), tailed + variance / total
+    rate = size / dataset.census.weight
+    shape = {"mean": mean, "even": rate * (1 - tailed / 2), "far": rate / 2 / (total or 1)}
     return space.render("sample", points, **shape, **chance.hash_arguments())
 
 

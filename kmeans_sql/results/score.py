@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from kmeans_sql import names
 from kmeans_sql.data.points import Reader
@@ -38,8 +39,8 @@ def score(
         assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases),
         columns=dict(zip(aliases, columns.values(), strict=True)),
         xs=reader.xs,
-        centers=list(zip(*coordinates, strict=True)),
+        centers=coordinates,
         ids=model.ids,
         labels=labels or [dialect.text(model.labels[cluster_id - 1]) for cluster_id in model.ids],
-        distance=model.metric.published(dialect, reader.xs, names.numbered("c", len(reader.xs))),
+        distance=partial(model.metric.published, dialect, reader.xs),
     )

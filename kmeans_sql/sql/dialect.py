@@ -29,6 +29,8 @@ class Dialect:
     #: Ends a subquery so that the planner computes its columns once instead of inlining them.
     fence: str = ""
     max_name_bytes: int = 255
+    #: Of a function.
+    max_arguments: int = 1024
     #: Whether an unquoted name is stored in lower case.
     folds_names: bool = False
     #: A scan of this many rows costs about as much as sending one more statement.

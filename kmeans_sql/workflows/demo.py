@@ -38,13 +38,10 @@ def load_demo(engine: Engine, schema: str | None) -> Table:
             raise BusyError("Another demo is loading. Try again later.")
         for table in [table for table in tables if _is_missing(store, table)]:
             if table == perfil:
+                name = engine.new_name(table)
                 for step in ("create", "fill"):
                     sources = {"orders": engine.written(orders), "lines": engine.written(lines)}
-                    engine.query(
-                        engine.dialect.render(
-                            "demo", step=step, perfil=engine.sql(table), **sources
-                        )
-                    )
+                    engine.query(engine.dialect.render("demo", step=step, perfil=name, **sources))
             else:
                 _load(engine, table, table.name.removeprefix("northwind_"))
             Output(store, OWNER, "demo", table, exists=True, ours=True).register()

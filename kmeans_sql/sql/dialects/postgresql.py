@@ -9,6 +9,7 @@ POSTGRESQL = Dialect(
     # A plain OFFSET 0 would also keep the subquery out of the parallel workers.
     fence=" OFFSET '0'::bigint",
     max_name_bytes=63,
+    max_arguments=100,
     folds_names=True,
     has_percentiles=True,
     cheap_variance=True,

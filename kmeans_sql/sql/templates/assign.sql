@@ -1,12 +1,26 @@
-{# Assignment: each point with its nearest centre as `cluster`, and, to measure, its `cost`.
+{# Assignment: each point with its nearest centre as `cluster` and, to measure, its `cost`.
 
-   `reach` is the best score plus rounding error, so the first centre within reach wins a tie.
-   With a margin, it extends that much farther, and `rival` is the last centre within it.
+   The first centre wins a tie. Dot-product scores have that built into their biases. Otherwise
+   `reach` is the best score plus rounding error, and the first centre within reach wins. With a
+   margin, `reach` extends that much farther, and `rival` is the last centre within it.
 
    Put no WHERE directly on the result: planners push it down and copy every score into it. #}
 {% set columns = ((["fit"] if centers.table else []) + carry + xs) | join(", ") %}
 {% set ids = centers.ids or range(1, centers.coordinates | length + 1) %}
 {% set scores = ids | map("prefixed", "s") | list %}
+{% set best = sql.least(scores) %}
+{% set scored %}{% include "scores.sql" %}{% endset %}
+{% if centers.biases and margin is none %}
+SELECT
+    {{ columns }},
+{% if measure %}
+    {{ 2.0 | literal }} * {{ best }} + {{ sql.squared_length(xs) }} AS cost,
+{% endif %}
+    CASE {{ best }}{% for id in ids %} WHEN s{{ id }} THEN {{ id }}{% endfor %} END AS cluster
+FROM (
+    {{ scored | nest }}
+) AS scored
+{% else %}
 SELECT
     {{ columns }},
 {% if measure %}
@@ -20,19 +34,17 @@ FROM (
     SELECT
         {{ columns }}, {{ scores | join(", ") }},
 {% if measure %}
-        {{ sql.least(scores) }} AS best,
+        {{ best }} AS best,
 {% endif %}
-{% set best = sql.least(scores) %}
-{% if not centers.biases %}
-        {{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }}){% endfor %})
-        {{- " + " ~ margin | literal if margin is not none }} AS reach
-{% elif margin is none %}
-        {{ best }} + {{ centers.rounding }} AS reach
-{% else %}
+{% if centers.biases %}
         {{ best }} + {{ margin | literal }} * SQRT(ABS({{ 2.0 | literal }} * {{ best }} + {{ sql.squared_length(xs) }}) + {{ centers.rounding }})
             + ({{ (margin * margin / 2) | literal }} + {{ centers.rounding }}) AS reach
+{% else %}
+        {{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }}){% endfor %})
+        {{- " + " ~ margin | literal if margin is not none }} AS reach
 {% endif %}
     FROM (
-        {% filter nest(8) %}{% include "scores.sql" %}{% endfilter +%}
+        {{ scored | nest(8) }}
     ) AS scored{{ dialect.fence }}
 ) AS reached
+{% endif %}

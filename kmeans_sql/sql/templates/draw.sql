@@ -9,7 +9,7 @@ FROM (
         SUM(chance) OVER ({{ group }}) AS total,
         ROW_NUMBER() OVER (
             {{ group }}
-            ORDER BY chance / {{ sql.ln(sql.uniform("(" ~ a ~ " + 1000003 * " ~ fit ~ ")", b)) }}
+            ORDER BY chance / {{ sql.ln(sql.uniform("(" ~ a ~ " + " ~ (b % 999983 + 1) ~ " * " ~ fit ~ ")", b)) }}
         ) AS place
     FROM (
         SELECT {{ "fit, " if batch }}cluster, h, {{ xs | join(", ") }}, {{ "w * cost" if by_cost else "w" }} AS chance

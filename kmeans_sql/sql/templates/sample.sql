@@ -4,7 +4,8 @@ SELECT {{ "w" if weighted else 1.0 | literal }} / {{ sql.least(["chance", 1.0 | 
 FROM (
     SELECT
         {{ "w, " if weighted }}h, {{ xs | join(", ") }},
-        {{ "w * " if weighted }}({{ even | literal }} + {{ far | literal }} * ({{ sql.squared_distance(xs, mean | map("literal") | list) }})) AS chance
+        {{ "w * " if weighted }}({{ even | literal }}
+        {%- if mean %} + {{ far | literal }} * ({{ sql.squared_distance(mean | list, mean.values() | map("literal") | list) }}){% endif %}) AS chance
     FROM {{ points | nest }} AS points
 ) AS chances
 WHERE {{ sql.uniform(a, b) }} < chance

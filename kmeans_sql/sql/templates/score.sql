@@ -5,15 +5,27 @@ SELECT
 {% endfor %}
     {{ sql.pick("cluster", ids) }} AS cluster_id,
     {{ sql.pick("cluster", labels) }} AS cluster_label,
-    {{ distance }} AS distance
+{% if dialect.packs_points %}
+{# Where long expressions plan slowly, look the centre up and write the distance once. #}
+    {{ distance(numbered("c", xs | length)) }} AS distance
 FROM (
     SELECT
         {{ (columns | list + xs) | join(", ") }}, cluster
-{%- for coordinates in centers %},
-        {{ sql.pick("cluster", coordinates) }} AS c{{ loop.index }}
+{%- for x in xs %},
+        {{ sql.pick("cluster", centers | map(attribute=loop.index0) | list) }} AS c{{ loop.index }}
 {%- endfor %}
 
     FROM (
-        {{ assigned | nest(8) }}{{ dialect.fence }}
-    ) AS assigned{{ dialect.fence }}
+        {{ assigned | nest(8) }}
+    ) AS assigned
 ) AS matched
+{% else %}
+    CASE cluster
+{% for center in centers %}
+        WHEN {{ loop.index }} THEN {{ distance(center) }}
+{% endfor %}
+    END AS distance
+FROM (
+    {{ assigned | nest }}{{ dialect.fence }}
+) AS assigned
+{% endif %}
