@@ -1,9 +1,10 @@
 """A fit for each k that is being considered, measured on all rows."""
 
+from copy import copy
 from dataclasses import replace
 
 from kmeans_sql.analysis.partition import Partition
-from kmeans_sql.fit.chance import Chance
+from kmeans_sql.analysis.probe import own_chance
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.lloyd import Stop, converge
 from kmeans_sql.fit.metric import Centers
@@ -23,7 +24,8 @@ class Candidates:
         #: The points that the fits end on.
         self.points = summary.exact if summary.exact.rows <= MAX_EXACT else summary.middle
         if self.sampled and self.points.rows > 2 * MAX_EXACT:
-            self.points = space.keep(sample(dataset, space, self.points, MAX_EXACT, fitting.chance))
+            chance = own_chance(fitting, "candidates")
+            self.points = space.keep(sample(dataset, space, self.points, MAX_EXACT, chance))
 
     @property
     def sampled(self) -> bool:
@@ -40,7 +42,7 @@ class Candidates:
 
     def _fit(self, k: int) -> Centers:
         # With a chance of its own, a fit does not depend on which others are tried.
-        fitting = replace(self.fitting, chance=Chance(self.fitting.definition.seed))
+        fitting = replace(self.fitting, chance=copy(self.fitting.chance))
         if not self.sampled:
             return fitting.finish(fitting.start(k)).centers
         small = fitting.summary.small

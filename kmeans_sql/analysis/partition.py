@@ -1,4 +1,4 @@
-"""The scores that one scan gives: they need each cluster's weight, mean and spread, and no pairs."""
+"""The scores that one scan gives: they need only each cluster's weight, mean and spread."""
 
 import math
 from dataclasses import dataclass

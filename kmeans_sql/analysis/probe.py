@@ -24,9 +24,10 @@ class Probe:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, fitting: Fitting, chance: Chance) -> Self:
+    def of(cls, fitting: Fitting) -> Self:
         """All the points if they are few, else a sample that keeps the far-out ones."""
         dataset, space, summary = fitting.dataset, fitting.space, fitting.summary
+        chance = own_chance(fitting, "probe")
         size = min(MAX_POINTS, math.isqrt(MAX_PAIR_COORDINATES // len(space.xs)))
         if summary.exact.rows <= size:
             return cls(_shuffled(space, summary.small, chance))
@@ -34,6 +35,11 @@ class Probe:
         merged = Points(f"({space.render('distinct', drawn)})", size)
         unit = 2 * dataset.census.weight / size * (1 + 1e-9)
         return cls(_shuffled(space, merged, chance), True, unit)
+
+
+def own_chance(fitting: Fitting, purpose: str) -> Chance:
+    """Random numbers that neither repeat the fit's nor depend on what else is computed."""
+    return Chance(f"{purpose} {fitting.definition.seed}")
 
 
 def _shuffled(space: Space, points: Points, chance: Chance) -> Points:

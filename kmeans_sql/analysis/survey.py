@@ -9,12 +9,11 @@ from kmeans_sql.analysis import picks
 from kmeans_sql.analysis.candidates import Candidates
 from kmeans_sql.analysis.choice import METHODS, Choice, Score, finite
 from kmeans_sql.analysis.gap import gaps
-from kmeans_sql.analysis.probe import Probe
+from kmeans_sql.analysis.probe import Probe, own_chance
 from kmeans_sql.analysis.quality import silhouettes
 from kmeans_sql.analysis.validation import held_out_errors
 from kmeans_sql.data.dataset import Dataset
 from kmeans_sql.errors import TooFewPointsError
-from kmeans_sql.fit.chance import Chance
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.hierarchy import hierarchies
 from kmeans_sql.options import Definition
@@ -37,7 +36,7 @@ def survey(
     except TooFewPointsError:
         fitting = Fitting.begin(dataset, definition, ks[0] if ks else 2)
     candidates, points = Candidates(fitting), fitting.summary.small.rows
-    probe = Probe.of(fitting, Chance(definition.seed))
+    probe = Probe.of(fitting)
     if ks:
         possible = [k for k in ks if k <= points]
         notes = [f"k stops at {points}, the number of distinct points."] * (points < ks[-1])
@@ -116,7 +115,8 @@ class Comparison:
         return curve, picks.highest(curve, self.ks)
 
     def gap(self) -> Finding:
-        found = gaps(self.space, self.probe, {k: self.partitions[k] for k in self.ks}, self._chance)
+        partitions = {k: self.partitions[k] for k in self.ks}
+        found = gaps(self.space, self.probe, partitions, own_chance(self.fitting, "gap"))
         return {k: gap.value for k, gap in found.items()}, picks.widest_gap(found, self.ks)
 
     def aic(self) -> Finding:
@@ -132,16 +132,12 @@ class Comparison:
         return curve, picks.elbow({k: math.log(e) for k, e in errors.items() if e}, self.ks)
 
     def hierarchy(self) -> Finding:
-        (tree,) = hierarchies(self.space, self.fitting.summary.small, self.ks[-1], self._chance)
+        chance = own_chance(self.fitting, "hierarchy")
+        (tree,) = hierarchies(self.space, self.fitting.summary.small, self.ks[-1], chance)
         curve = {
             k: tree.height(k - 1) / tree.height(k) for k in self.ks if k > 1 and tree.height(k)
         }
         return curve, picks.highest(curve, self.ks)
-
-    @property
-    def _chance(self) -> Chance:
-        """A new one for each method, so that its scores do not depend on which others run."""
-        return Chance(self.fitting.definition.seed + 1)
 
     def _criterion(self, penalty: float) -> Finding:
         varying = sum(spread.low < spread.high for spread in self.census.spreads)
