@@ -36,7 +36,7 @@ BEGIN
     DECLARE @object INT, @matches INT, @relation NVARCHAR(600), @sql NVARCHAR(MAX);
     DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @is_number INT;
     DECLARE @part NVARCHAR(MAX), @vacant INT, @moved INT = 1, @passes INT = 0, @distinct INT;
-    DECLARE @catalog TABLE (name NVARCHAR(128) NOT NULL, type_id INT NOT NULL);
+    CREATE TABLE #st_kmeans_columns (name NVARCHAR(128) COLLATE DATABASE_DEFAULT, type_id INT);
 
     IF @k IS NULL OR @k NOT BETWEEN 1 AND {{ max_k }}
     {{ refuse(errors.bad_k) | indent }}
@@ -49,7 +49,7 @@ BEGIN
     BEGIN
         SET @relation = QUOTENAME(@table);
         SET @object = OBJECT_ID(N'tempdb..' + @relation);
-        INSERT INTO @catalog SELECT name, system_type_id FROM tempdb.sys.columns WHERE object_id = @object;
+        INSERT INTO #st_kmeans_columns SELECT name, system_type_id FROM tempdb.sys.columns WHERE object_id = @object;
     END
     ELSE
     BEGIN
@@ -71,7 +71,7 @@ BEGIN
         ) AS candidates
         WHERE place = 1;
         IF @matches <> 1 SET @object = NULL;
-        INSERT INTO @catalog SELECT name, system_type_id FROM sys.columns WHERE object_id = @object;
+        INSERT INTO #st_kmeans_columns SELECT name, system_type_id FROM sys.columns WHERE object_id = @object;
     END;
     IF @object IS NULL
     {{ refuse(errors.no_table("%s"), "@table") | indent }}
@@ -88,12 +88,12 @@ BEGIN
                     N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric',
                     N'smallmoney', N'money', N'real', N'float') THEN 1 ELSE 0 END AS is_number,
                 RANK() OVER (ORDER BY CASE WHEN name = @given THEN 0 ELSE 1 END) AS place
-            FROM @catalog
+            FROM #st_kmeans_columns
             WHERE LOWER(name) = LOWER(@given)
         ) AS candidates
         WHERE place = 1;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
-        IF NOT EXISTS (SELECT 1 FROM @catalog) AND QUOTENAME(@given) IS NOT NULL
+        IF NOT EXISTS (SELECT 1 FROM #st_kmeans_columns) AND QUOTENAME(@given) IS NOT NULL
             SELECT @matches = 1, @column = @given, @is_number = 1;
         IF @matches <> 1
         {{ refuse(errors.no_column("%s", "%s"), "@given, @table") | indent(8) }}
