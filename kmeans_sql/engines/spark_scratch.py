@@ -1,0 +1,92 @@
+"""Rows cached on the executors, and the settings that suit a statement over few or many rows."""
+
+import math
+import re
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+ROWS_PER_PARTITION = 100_000
+#: Up to here, compiling a statement takes longer than interpreting it.
+FEW_ROWS = 12_000
+_ALWAYS = {
+    # The JVM never optimises a longer method, so a wide table's code has to be split.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # Planning time would grow with the square of the number of scores.
+    "spark.sql.constraintPropagation.enabled": "false",
+}
+_FOR_FEW_ROWS = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+}
+
+
+class Workspace:
+    """One transaction's cached tables and settings. `close` leaves the session as it was."""
+
+    def __init__(self, session: "SparkSession") -> None:
+        self._session = session
+        self._frames: dict[str, DataFrame] = {}
+        self._rows: dict[str, int] = {}
+        self._own: dict[str, str | None] = {}
+        self._set: dict[str, str] = {}
+
+    def prepare(self, sql: str) -> None:
+        """Choose the settings for a statement."""
+        if not re.match(r"SELECT|INSERT|CREATE TABLE|WITH", sql):
+            return
+        sizes = [self._rows.get(name, FEW_ROWS) for name in re.findall(r"kmeans_tmp_\w+", sql)]
+        few = sizes and math.prod(sizes) < FEW_ROWS and "`.`" not in sql
+        bookkeeping = re.search(r"`\.`kmeans_ledger`|\) AS bookkeeping\n\)$", sql)
+        self._apply({**_ALWAYS, **(_FOR_FEW_ROWS if few or bookkeeping else {})})
+
+    def keep(self, name: str, select: str) -> int:
+        """Cache a query's rows as a temporary view, and count them.
+
+        CACHE TABLE would keep the query's plan, to be compared with every later statement's and
+        run again when the source changes. A local checkpoint keeps only the rows.
+        """
+        self.prepare(select)
+        frame = self._frames[name] = self._checkpoint(self._session.sql(select))
+        rows = self._rows[name] = frame.count()
+        frame.coalesce(1 + rows // ROWS_PER_PARTITION).createTempView(name)
+        return rows
+
+    def release(self, name: str) -> None:
+        frame = self._frames.pop(name)
+        self._session.catalog.dropTempView(name)
+        # A Connect client has no such call: it tells the server when it lets go of the frame.
+        if java := vars(frame).get("_jdf"):
+            java.queryExecution().logical().rdd().unpersist(False)
+
+    def close(self) -> None:
+        for name in list(self._frames):
+            self.release(name)
+        self._apply({})
+
+    def _checkpoint(self, frame: "DataFrame") -> "DataFrame":
+        # Connect hands the result to the thread's active session, which may be another or none.
+        active: Any = getattr(self._session, "_active_session", None)
+        with ExitStack() as stack:
+            if active is not None:
+                stack.callback(setattr, active, "session", getattr(active, "session", None))
+                active.session = self._session
+            return frame.localCheckpoint(eager=False)
+
+    def _apply(self, wanted: dict[str, str]) -> None:
+        conf = self._session.conf
+        for name in self._set.keys() - wanted.keys():
+            if (own := self._own[name]) is None:
+                conf.unset(name)
+            else:
+                conf.set(name, own)
+            del self._set[name]
+        for name in wanted.keys() - self._set.keys():
+            if name not in self._own:
+                self._own[name] = conf.get(name, None)
+            self._set[name] = wanted[name]
+            conf.set(name, wanted[name])

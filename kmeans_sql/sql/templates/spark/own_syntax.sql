@@ -1,0 +1,7 @@
+{% macro hash(values) %}(xxhash64({{ values | join(", ") }}) & 2147483647){% endmacro %}
+
+{% macro as_text(value) %}(CAST({{ value }} AS STRING) COLLATE UTF8_BINARY){% endmacro %}
+
+{% macro primary_key(columns) %}{% endmacro %}
+
+{% macro days_between(earlier, later) %}DATEDIFF({{ later }}, {{ earlier }}){% endmacro %}
