@@ -1,7 +1,89 @@
-"""`load`."""
+"""`load`, and `file=` for the commands that read rows."""
 
+import copy
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from kmeans_sql import parsing
 from kmeans_sql.api.base import Commands
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.options import FileOptions
+from kmeans_sql.options import read_options, read_value
+
+if TYPE_CHECKING:
+    from kmeans_sql.workflows.load import Loaded
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class FileCommands(Commands):
-    pass
+    def load(
+        self,
+        file: str | PathLike[str],
+        table: str | None = None,
+        *,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        skip_rows: int | None = None,
+        sheet: str | None = None,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> "Loaded":
+        """Read a CSV, Excel or Parquet file into a table, by default named after the file."""
+        from kmeans_sql.workflows.load import load
+
+        given = {"encoding": encoding, "decimal": decimal, "skip_rows": skip_rows, "sheet": sheet}
+        name = None if table is None else read_value("table", parsing.text, table)
+        controls = self._controls(schema, timeout, replace=replace)
+        return load(self.engine, file, name, FileOptions.take(given), controls)
+
+
+def takes_file(method: Method) -> Method:
+    """Let a method with the parameters `table` and `**options` take `file` in place of `table`.
+
+    The method then runs on a database in memory and writes no table. What there is to say about
+    the file is added to the `warnings` of the dataclass that it returns.
+    """
+
+    @functools.wraps(method)
+    def wrapper(self: Commands, *values: Any, file: Any = None, **options: Any) -> Any:
+        reading = FileOptions.take(options)
+        if file is None:
+            reading.require_file()
+            return method(self, *values, **options)
+        from kmeans_sql.files.source import open_file
+
+        parameters = list(inspect.signature(method).parameters)[1:]
+        options |= dict(zip(parameters, values, strict=False))
+        if options.get("table") or options.get("query"):
+            raise InputError("Name the rows with only one of --file, --table and --query.")
+        export = options.get("export")
+        if "no_write" in parameters:
+            options["no_write"] = True
+        if export is not None and "cols" in parameters:
+            options["keep"] = "*"
+        with open_file(file, reading, self.engine, _numeric(options), export) as opened:
+            local = copy.copy(self)
+            local.engine, local.schema = opened.engine, None
+            return _noted(method(local, **options | {"table": opened.table}), opened.contents.notes)
+
+    return cast(Method, wrapper)
+
+
+def _numeric(options: Mapping[str, Any]) -> list[str]:
+    """The columns that a fit will compute with."""
+    given = read_options({n: options.get(n) for n in ("cols", "weight", "categorical", "ordinal")})
+    labels = {name.lower() for name in (*given.get("categorical", ()), *given.get("ordinal", ()))}
+    used = (*given.get("cols", ()), given.get("weight"))
+    return [name for name in used if name and name.lower() not in labels]
+
+
+def _noted(answer: Any, notes: tuple[str, ...]) -> Any:
+    if hasattr(answer, "result"):
+        return dataclasses.replace(answer, result=_noted(answer.result, notes))
+    return dataclasses.replace(answer, warnings=(*notes, *answer.warnings)) if notes else answer

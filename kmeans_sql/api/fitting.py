@@ -1,22 +1,26 @@
 """`run` and `demo`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from kmeans_sql.api.base import Commands, Names
+from kmeans_sql.api.files import takes_file
 from kmeans_sql.options import Definition
 from kmeans_sql.results.result import Result
 from kmeans_sql.workflows import demo
-from kmeans_sql.workflows.run import Extra, run
+from kmeans_sql.workflows.run import run
+from kmeans_sql.workflows.saving import File, Saving
 
 
 class FittingCommands(Commands):
+    @takes_file
     def run(
         self,
         table: str | None = None,
         cols: Names = (),
         k: int | str | None = None,
         *,
+        export: File | None = None,
+        plot: File | None = None,
         schema: str | None = None,
         replace: bool = False,
         no_write: bool = False,
@@ -26,14 +30,15 @@ class FittingCommands(Commands):
     ) -> Result:
         """Cluster a table and write MODEL_CLUSTERS and MODEL_CENTROIDS.
 
-        `options` are those of `kmeans-sql run`, with underscores for hyphens.
+        `options` are those of `kmeans-sql run`, with underscores for hyphens. With `file`
+        in place of `table`, the rows come from that file and the database is not used.
         """
         definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
-        extras: Sequence[Extra] = ()
+        saving = Saving(self.engine, export, plot, None if definition.where else definition.table)
         controls = self._controls(
-            schema, timeout, replace=replace, no_write=no_write, force=force, extras=extras
+            schema, timeout, replace=replace, no_write=no_write, force=force, extras=saving.extras
         )
-        return run(self.engine, definition, controls)
+        return saving.noted(run(self.engine, definition, controls))
 
     def demo(self, *, schema: str | None = None) -> Result:
         """Load Northwind's orders, build PERFIL and cluster it into Bronze, Prata and Ouro."""

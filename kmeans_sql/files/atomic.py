@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,13 @@ def check_destination(path: Path) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
+
+
+def refuse_overwrite(path: Path, kept: str | Path, what: str) -> None:
+    """Refuse to write over `kept`, under any of its names."""
+    with suppress(OSError):
+        if path.samefile(kept):
+            raise InputError(f"{path} is {what}, which is never overwritten. Choose another name.")
 
 
 @contextmanager

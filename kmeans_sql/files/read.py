@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from kmeans_sql.errors import InputError
+from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.quoting import identifier, one_file
 from kmeans_sql.files.read_csv import read_csv
@@ -43,9 +44,8 @@ def read_file(
         notes = _read(target, path, options or FileOptions())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    ((rows,),) = connection.execute(f"SELECT count(*) FROM {target.table}").fetchall()
-    described = connection.execute(f"SELECT * FROM {target.table} LIMIT 0").description
-    return FileContents(rows, {name: str(kind) for name, kind, *_ in described}, tuple(notes))
+    rows = f"FROM {target.table}"
+    return FileContents(count_rows(connection, rows), column_types(connection, rows), tuple(notes))
 
 
 def _read(target: Target, path: Path, options: FileOptions) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 import re
 
+from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.typed_table import Target
 
@@ -13,12 +14,12 @@ _NUMBERS = ("BIGINT", "DOUBLE")
 def remove_totals(target: Target, label: str) -> list[str]:
     """Delete the last row if it is labelled as a total and adds up. Return notes for the user."""
     connection, table = target.connection, target.table
-    described = connection.execute(f"SELECT * FROM {table} LIMIT 0").description
-    texts = [identifier(name) for name, kind, *_ in described if str(kind) == "VARCHAR"]
-    numbers = [identifier(name) for name, kind, *_ in described if str(kind) in _NUMBERS]
+    described = column_types(connection, f"FROM {table}").items()
+    texts = [identifier(name) for name, kind in described if kind == "VARCHAR"]
+    numbers = [identifier(name) for name, kind in described if kind in _NUMBERS]
     if not texts or not numbers:
         return []
-    ((count,),) = connection.execute(f"SELECT count(*) FROM {table}").fetchall()
+    count = count_rows(connection, f"FROM {table}")
     if count < 3:
         return []
     (last,) = connection.execute(

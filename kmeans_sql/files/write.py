@@ -7,6 +7,7 @@ import duckdb
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import check_destination, replacing
+from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.write_excel import Sheet, check_size, write_workbook
 
@@ -17,11 +18,15 @@ _COPY_OPTIONS = {
 }
 
 
-def check_export(path: str | Path, rows: int = 0, columns: int = 0) -> None:
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def check_export(path: str | Path, rows: int = 0) -> None:
     """Refuse an export that is bound to fail, before the work that it would save is done."""
     path = Path(path).expanduser()
-    if path.suffix.lower() == ".xlsx":
-        check_size(rows, columns)
+    if is_workbook(path):
+        check_size(rows, 0)
     elif path.suffix.lower() not in _COPY_OPTIONS:
         raise InputError(f"Cannot export to {path}. End its name in .csv, .tsv, .xlsx or .parquet.")
     check_destination(path)
@@ -37,7 +42,7 @@ def write_file(
     path = Path(path).expanduser()
     check_export(path)
     suffix = path.suffix.lower()
-    if suffix == ".xlsx":
+    if is_workbook(path):
         write_workbook(path, [_sheet(connection, name, query) for name, query in queries.items()])
         return []
     query = next(iter(queries.values()))
@@ -49,15 +54,9 @@ def write_file(
     return [] if suffix == ".parquet" else _formula_notes(connection, path, query)
 
 
-def _columns(connection: duckdb.DuckDBPyConnection, query: str) -> dict[str, str]:
-    described = connection.execute(f"SELECT * FROM ({query}) LIMIT 0").description
-    return {name: str(kind) for name, kind, *_ in described}
-
-
 def _sheet(connection: duckdb.DuckDBPyConnection, name: str, query: str) -> Sheet:
-    columns = _columns(connection, query)
-    ((count,),) = connection.execute(f"SELECT count(*) FROM ({query})").fetchall()
-    check_size(count, len(columns))
+    columns = column_types(connection, query)
+    check_size(count_rows(connection, query), len(columns))
     values = ", ".join(_cell(identifier(column), kind) for column, kind in columns.items())
 
     def rows() -> Iterator[Sequence[object]]:
@@ -80,7 +79,9 @@ def _cell(column: str, kind: str) -> str:
 
 def _formula_notes(connection: duckdb.DuckDBPyConnection, path: Path, query: str) -> list[str]:
     """CSV cannot mark a value as text, and a protecting prefix would change it for programs."""
-    texts = [identifier(n) for n, kind in _columns(connection, query).items() if kind == "VARCHAR"]
+    texts = [
+        identifier(n) for n, kind in column_types(connection, query).items() if kind == "VARCHAR"
+    ]
     formula = " OR ".join(f"starts_with({text}, '=')" for text in texts) or "false"
     if not connection.execute(f"SELECT 1 FROM ({query}) WHERE {formula} LIMIT 1").fetchall():
         return []

@@ -15,7 +15,7 @@ class Reader:
     def table(self, path, numeric=(), **options):
         self.connection.execute("DROP TABLE IF EXISTS t")
         self.contents = read_file(
-            self.connection, path, "t", FileOptions(**options), numeric=numeric
+            self.connection, path, "t", FileOptions.take(options), numeric=numeric
         )
 
     def file(self, path, **options):

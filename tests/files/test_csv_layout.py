@@ -82,7 +82,7 @@ def test_a_broken_row_is_named_and_never_dropped(read, above, line, message):
     [
         ("", {}, "has no rows"),
         (CLEAN, {"skip_rows": 9}, "Lower --skip-rows"),
-        (CLEAN, {"skip_rows": -1}, "0 or more"),
+        (CLEAN, {"skip_rows": -1}, "--skip-rows takes"),
         (CLEAN, {"decimal": ";"}, "--decimal"),
         (CLEAN, {"encoding": "klingon"}, "no text encoding named 'klingon'"),
         (CLEAN, {"sheet": "a"}, "--sheet does not apply"),

@@ -1,0 +1,53 @@
+"""`--export`: rows of any engine to a file."""
+
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+
+from kmeans_sql.data.source import Source
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.atomic import refuse_overwrite
+from kmeans_sql.files.transfer import transfer_for
+from kmeans_sql.files.write import check_export, is_workbook, write_file
+from kmeans_sql.results.publish import Outcome, centroids
+from kmeans_sql.results.result import Result
+from kmeans_sql.results.score import output_columns
+from kmeans_sql.sql.dialects.duckdb import DUCKDB
+
+
+class Export:
+    """A path that was found fit to write before any work began."""
+
+    def __init__(self, path: str | PathLike[str], engine: Engine) -> None:
+        self.path = Path(path).expanduser()
+        refuse_overwrite(self.path, engine.location, "the database")
+        check_export(self.path)
+
+    def check_table(self, engine: Engine, table: str) -> None:
+        """Refuse before the fit a table that is too long for a workbook."""
+        if is_workbook(self.path):
+            source = Source.find(engine, table)
+            if source.table and not source.table.is_view:
+                check_export(self.path, engine.count(source.relation))
+
+    def rows(self, engine: Engine, select: str, **more_sheets: str) -> list[str]:
+        """Save a query's rows, inside a transaction, and return notes for the user.
+
+        `more_sheets` are DuckDB queries that read no table.
+        """
+        # DuckDB can query a file in place.
+        if self.path.exists() and any(f"{c}{self.path.name}'" in select for c in "'/\\"):
+            raise InputError(f"The query reads {self.path}. Export to another file.")
+        engine.progress(f"Writing {self.path}")
+        with transfer_for(engine).fetch(select) as (local, query):
+            return write_file(local, self.path, {"Rows": query, **more_sheets})
+
+    def clusters(self, outcome: Outcome, result: Result) -> list[str]:
+        """Save a fit's rows and centres. With every column kept, they are in the source's order."""
+        check_export(self.path, result.rows + result.skipped_rows)
+        columns = outcome.columns()
+        if outcome.model.definition.keep == ("*",):
+            columns = output_columns(list(outcome.dataset.source.columns))
+        centres = centroids(DUCKDB, result, datetime.now(UTC))
+        return self.rows(outcome.dataset.engine, outcome.rows(columns), Centres=centres)

@@ -1,0 +1,87 @@
+"""PostgreSQL takes and gives rows with COPY."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import ClassVar
+
+from duckdb import DuckDBPyConnection
+
+from kmeans_sql.engines.catalog import Table
+from kmeans_sql.engines.postgresql import PostgreSQLEngine
+from kmeans_sql.files.quoting import literal
+from kmeans_sql.files.transfer.server import ZONED, ServerTransfer
+
+_CSV = "(FORMAT csv, ENCODING 'UTF8')"
+_LOCAL_TYPES = {
+    "smallint|integer": "INTEGER",
+    "bigint": "BIGINT",
+    "real": "FLOAT",
+    "double precision": "DOUBLE",
+    r"numeric(\(.*\))?|money": "DECIMAL",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp.* without time zone": "TIMESTAMP",
+    "timestamp.* with time zone": ZONED,
+}
+
+
+@dataclass(frozen=True)
+class PostgreSQLTransfer(ServerTransfer):
+    engine: PostgreSQLEngine
+    own_types: ClassVar[Mapping[str, str]] = {"BOOLEAN": "BOOLEAN", ZONED: ZONED}
+
+    def fill(
+        self,
+        local: DuckDBPyConnection,
+        query: str,
+        cells: Sequence[str],
+        table: Table,
+        declared: Mapping[str, str],
+    ) -> None:
+        engine = self.engine
+        columns = ", ".join(map(engine.dialect.quote, declared))
+        statement = f"COPY {engine.sql(table)} ({columns}) FROM STDIN {_CSV}"
+        with TemporaryDirectory(prefix="kmeans-sql-") as folder:
+            path = Path(folder, "rows.csv")
+            # Unquoted, a value of \. alone on its line would end the data.
+            local.execute(
+                f"COPY (SELECT {', '.join(cells)} FROM ({query})) TO {literal(str(path))} "
+                "(HEADER false, FORCE_QUOTE *)"
+            )
+            with (
+                path.open("rb") as file,
+                engine._statement(statement),
+                engine.connection.cursor().copy(self._encoded(statement)) as copy,
+            ):
+                while block := file.read(2**17):
+                    copy.write(block)
+        engine.query(f"ANALYZE {engine.sql(table)}")
+
+    def download(self, select: str, path: Path) -> dict[str, str]:
+        engine, quote = self.engine, self.engine.dialect.quote
+        columns = engine.columns(select)
+        # As text, money has the server's currency sign and separators.
+        values = ", ".join(quote(c.name) + "::numeric" * (c.type == "money") for c in columns)
+        statement = f"COPY (SELECT {values} FROM (\n{select}\n) AS exported) TO STDOUT {_CSV}"
+        engine.query("SET LOCAL DateStyle = ISO")
+        with (
+            path.open("wb") as file,
+            engine._statement(statement),
+            engine.connection.cursor().copy(self._encoded(statement)) as copy,
+        ):
+            file.writelines(copy)
+        return {column.name: _local_type(column.type) for column in columns}
+
+    def _encoded(self, statement: str) -> bytes:
+        return statement.encode(self.engine.connection.info.encoding)
+
+
+def _local_type(sql_type: str) -> str:
+    found = (kind for pattern, kind in _LOCAL_TYPES.items() if re.fullmatch(pattern, sql_type))
+    return next(found, "VARCHAR")
+
+
+TRANSFER = PostgreSQLTransfer

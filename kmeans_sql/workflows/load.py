@@ -1,0 +1,100 @@
+"""`load`: a file into a table of any engine, whole or not at all."""
+
+import re
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kmeans_sql import names
+from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.catalog import Table
+from kmeans_sql.engines.lookup import find_schema
+from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.files.local import in_memory
+from kmeans_sql.files.options import FileOptions
+from kmeans_sql.files.quoting import identifier
+from kmeans_sql.files.read import read_file
+from kmeans_sql.files.transfer import transfer_for
+from kmeans_sql.results.store import MODEL_TABLES
+from kmeans_sql.workflows.run import Controls
+
+
+@dataclass(frozen=True)
+class Loaded:
+    table: str
+    rows: int
+    #: Each column's type in the database.
+    columns: dict[str, str]
+    database: str
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def load(
+    engine: Engine,
+    file: str | PathLike[str],
+    name: str | None,
+    options: FileOptions,
+    controls: Controls,
+) -> Loaded:
+    path = Path(file)
+    wanted = _named(engine, name or names.dotted([path.stem or "file"]), controls.schema)
+    _clear(engine, wanted, controls.replace)
+    engine.progress(f"Reading {path}")
+    with in_memory() as local:
+        contents = read_file(local, path, "file", options)
+        if not contents.rows:
+            raise InputError(f"{path.name} has a header and no rows, so nothing was loaded.")
+        stored = {column: _stored(engine, column) for column in contents.columns}
+        if len({name.lower() for name in stored.values()}) < len(stored):
+            raise InputError(f"Two columns of {path.name} differ only in case. Rename one.")
+        renamed = ", ".join(f"{identifier(a)} AS {identifier(b)}" for a, b in stored.items())
+        types = {stored[column]: kind for column, kind in contents.columns.items()}
+        with engine.transaction(timeout=controls.timeout):
+            if not engine.lock(wanted.schema, f"table {wanted.name.lower()}"):
+                raise BusyError(f"Another run is writing {wanted.name}. Try again later.")
+            table, exists = _clear(engine, wanted, controls.replace)
+            engine.progress(f"Writing {table.name}")
+            publish = engine.replace_table if exists else engine.create_table
+            transfer_for(engine).load(local, f"SELECT {renamed} FROM file", types, table, publish)
+    columns = {column.name: column.type for column in engine.table_columns(table)}
+    shown = table.name if table.schema == engine.default_schema() else str(table)
+    return Loaded(shown, contents.rows, columns, engine.location, contents.notes)
+
+
+def _named(engine: Engine, name: str, schema: str | None) -> Table:
+    *path, bare = names.split(name, ".")
+    if not bare:
+        raise InputError(f"--table takes a table's name, not {name!r}.")
+    if bare.lower() in (f"kmeans_{table}" for table in ("format", *MODEL_TABLES)):
+        raise InputError(f"{bare} is a bookkeeping table. Use another --table.")
+    return Table(find_schema(engine, names.dotted(path) if path else schema), bare)
+
+
+def _clear(engine: Engine, wanted: Table, replace: bool) -> tuple[Table, bool]:
+    """The table to write and whether it exists, unless writing it is refused."""
+    tables = {table.name: table for table in engine.tables(wanted.schema)}
+    found = tables.get(names.find(wanted.name, tables) or "")
+    if found is None:
+        return Table(wanted.schema, _stored(engine, wanted.name)), False
+    if found.is_view:
+        raise InputError(f"{found.name} is a view, which is never replaced. Use another --table.")
+    if not replace:
+        raise InputError(
+            f"The table {found.name} exists. Use another --table, or overwrite it with --replace."
+        )
+    return found, True
+
+
+def _stored(engine: Engine, name: str) -> str:
+    """A plain name as the database stores it unquoted, so that it works unquoted."""
+    dialect = engine.dialect
+    if len(name.encode()) > dialect.max_name_bytes:
+        raise InputError(
+            f"The name {name} is longer than the {dialect.max_name_bytes} bytes that this "
+            "database keeps. Shorten it."
+        )
+    return name.lower() if dialect.folds_names and re.fullmatch(r"\w+", name, re.ASCII) else name
