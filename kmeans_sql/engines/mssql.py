@@ -16,7 +16,7 @@ from kmeans_sql.engines.base import LOCK_SECONDS, Row, lock_name
 from kmeans_sql.engines.catalog import Schema, Scratch, Table
 from kmeans_sql.engines.mssql_catalog import SQLServerCatalog
 from kmeans_sql.engines.mssql_connection import Connection
-from kmeans_sql.engines.mssql_text import nested
+from kmeans_sql.engines.mssql_text import lifted, nested
 from kmeans_sql.errors import InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.tsql import TSQL
@@ -43,10 +43,14 @@ class SQLServerEngine(SQLServerCatalog):
     def query(self, sql: str) -> list[Row]:
         if not _WRITES_NOTHING.match(sql):
             self._open()
-        elif sql.startswith("SELECT") and any(name in sql for name in self._scratch):
-            # Its plan is never used again, so keep it from pushing others out of the cache.
-            sql += "\nOPTION (RECOMPILE)"
+        elif sql.startswith("SELECT"):
+            # A plan over a scratch table is never used again: keep it out of the plan cache.
+            once = any(name in sql for name in self._scratch)
+            sql = self.standalone(sql) + "\nOPTION (RECOMPILE)" * once
         return self._run(sql)
+
+    def standalone(self, select: str) -> str:
+        return "".join(lifted(select))
 
     def _send(self, sql: str) -> list[Row]:
         return self.connection.send(sql)[1]
@@ -109,7 +113,7 @@ class SQLServerEngine(SQLServerCatalog):
     def _create_scratch(self, name: str, select: str, large: bool) -> Scratch:
         name = f"#{name}"
         self._temporary.append(name)
-        prefix, rows = nested(select) if large else ("", f"(\n{select}\n)")
+        prefix, rows = nested(select)
         level = self._consistent_level() if large else None
         if level:
             # In a deadlock with one of the source's writers, the copy gives way.

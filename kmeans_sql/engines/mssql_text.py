@@ -19,22 +19,30 @@ class _Level:
 
 
 def nested(select: str) -> tuple[str, str]:
-    """A query as a WITH clause to start a statement with, and the rest to use as a derived table.
+    """A query as a WITH clause to start a statement with, and a derived table to use in it."""
+    # Unless its parentheses pair up, the text could end the statement and begin another.
+    depth = 0
+    for token in tokens(select):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if depth < 0:
+            raise DatabaseError("It closes a parenthesis that it did not open. Give one SELECT.")
+    return lifted(f"(\n{select}\n)")
 
-    T-SQL allows no WITH in a derived table, and ORDER BY only with a row limit. Users' queries
-    have both, and arrive here already in parentheses.
+
+def lifted(sql: str) -> tuple[str, str]:
+    """The WITH clauses of a statement's subqueries, as one, and the statement without them.
+
+    T-SQL allows no WITH in a subquery, and ORDER BY only with a row limit. Users' queries have
+    both, and become subqueries.
     """
-    sql = f"(\n{select}\n)"
-    levels: list[_Level] = []
+    levels = [_Level(0)]
     definitions: list[str] = []
     edits: list[tuple[int, int, str]] = []
-    for token in _tokens(sql):
+    for token in tokens(sql):
         if token[0] == "(":
             levels.append(_Level(token.end()))
-        elif token[0] != ")":
+        elif token[0] != ")" or len(levels) == 1:
             levels[-1].words.setdefault(token[0].upper(), token.start())
-        elif len(levels) == 1 and token.end() < len(sql):
-            raise DatabaseError("It closes a parenthesis that it did not open. Give one SELECT.")
         elif "SELECT" in (words := (level := levels.pop()).words):
             if words.get("WITH", len(sql)) < words["SELECT"]:
                 definitions.append(sql[words["WITH"] + len("WITH") : words["SELECT"]])
@@ -53,7 +61,7 @@ def mentions(sql: str) -> set[tuple[str, str]]:
     """
     found = set()
     before = last = ""
-    for token in _tokens(sql):
+    for token in tokens(sql):
         word = token[0].lower()
         if len(word) > 1 and word[0] in '["':
             word = word[1:-1].replace(word[-1] * 2, word[-1])
@@ -63,7 +71,7 @@ def mentions(sql: str) -> set[tuple[str, str]]:
     return found
 
 
-def _tokens(sql: str) -> Iterator[re.Match[str]]:
+def tokens(sql: str) -> Iterator[re.Match[str]]:
     """Everything but space and comments, which nest."""
     position = 0
     while token := _TOKEN.search(sql, position):

@@ -1,8 +1,15 @@
 """SQL Server or Babelfish: a new schema for each test, at KMEANS_SQL_TEST_MSSQL_URL."""
 
 import os
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
+from typing import ClassVar
 
+import pymssql
+import sqlalchemy
+
+import kmeans_sql
+from kmeans_sql.engines.mssql_connection import options
 from tests.support.needs import need
 from tests.support.sandbox import Sandbox
 
@@ -19,13 +26,46 @@ KINDS = {
 }
 
 
+class Recycled:
+    """A connection that outlives its test. Babelfish takes seconds to warm up a new one."""
+
+    idle: ClassVar[list] = []
+
+    def __init__(self):
+        url = sqlalchemy.make_url(URL)
+        given = {**url.translate_connect_args(username="user"), **options(url)}
+        self.raw = self.idle.pop() if self.idle else pymssql.connect(**given)
+
+    def __getattr__(self, name):
+        return getattr(self.raw, name)
+
+    def close(self):
+        if self.raw not in self.idle:
+            with suppress(pymssql.Error):
+                self.raw.cursor().execute("IF @@TRANCOUNT > 0 ROLLBACK")
+                self.idle.append(self.raw)
+
+
+class RecyclingSandbox(Sandbox):
+    @property
+    def db(self):
+        if self._db is None:
+            self._db = kmeans_sql.connect(self.recycler, schema=self.schema)
+        return self._db
+
+    @cached_property
+    def recycler(self):
+        url = sqlalchemy.make_url(self.url).set(drivername="mssql+pymssql")
+        return sqlalchemy.create_engine(url, creator=Recycled, poolclass=sqlalchemy.NullPool)
+
+
 def server():
     return nullcontext(need(URL, "a server at KMEANS_SQL_TEST_MSSQL_URL"))
 
 
 @contextmanager
 def sandbox(url, _):
-    box = Sandbox("mssql", url, f"test_{os.urandom(6).hex()}")
+    box = RecyclingSandbox("mssql", url, f"test_{os.urandom(6).hex()}")
     box.sql(f"CREATE SCHEMA {box.schema}")
     try:
         yield box

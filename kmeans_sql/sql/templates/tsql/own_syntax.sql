@@ -3,6 +3,24 @@
 {{ values[0] if values | length == 1 else "(SELECT MIN(v) FROM (VALUES (" ~ values | join("), (") ~ ")) AS candidates (v))" }}
 {%- endmacro %}
 
+{# `CASE x WHEN` would repeat the subquery in every branch. Comparing pairs is the fastest way,
+   but its text grows with the square of their number. #}
+{% macro first_least(scores, ids) %}
+{% if scores | length <= 24 %}
+CASE
+{%- for score in scores %} WHEN {% for other in scores[loop.index:] %}{{ " AND " if not loop.first }}{{ score }} <= {{ other }}{% else %}{{ score }} IS NOT NULL{% endfor %} THEN {{ ids[loop.index0] }}
+{%- endfor %} END
+{%- else %}
+(SELECT TOP 1 id FROM (VALUES {% for score in scores %}{{ ", " if not loop.first }}({{ ids[loop.index0] }}, {{ score }}){% endfor %}) AS candidates (id, v) WHERE v IS NOT NULL ORDER BY v, id)
+{%- endif %}
+{% endmacro %}
+
+{# A column made from text literals would be only as wide as the longest, too narrow for `label`. #}
+{% macro pick(position, values) %}
+{% set picked %}CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value }}{% endfor %} END{% endset %}
+{{ "CAST(" ~ picked ~ " AS NVARCHAR(4000))" if "N'" in values[0] | string else picked }}
+{%- endmacro %}
+
 {% macro ln(value) %}LOG({{ value }}){% endmacro %}
 
 {% macro count() %}COUNT_BIG(*){% endmacro %}
@@ -12,8 +30,20 @@
 {# A FLOAT is never NaN or Infinity. #}
 {% macro is_finite(value) %}{{ value }} IS NOT NULL{% endmacro %}
 
-{# Trailing spaces count in no collation, so they go rather than come and go with the row order. #}
-{% macro as_text(value) %}(RTRIM(CAST({{ value }} AS NVARCHAR(4000))) COLLATE Latin1_General_100_BIN2){% endmacro %}
+{# Without a style, a float keeps 6 digits, money 2 decimals and a datetime its minutes. A whole
+   float is written as an integer. No collation counts trailing spaces, so they are cut. #}
+{% macro as_text(value, type="") %}
+(RTRIM(
+{%- if type in ("float", "real") -%}
+CASE WHEN {{ value }} = FLOOR({{ value }}) AND ABS({{ value }}) < 1e15 THEN CAST(CAST({{ value }} AS BIGINT) AS NVARCHAR(40)) WHEN CAST(CAST({{ value }} AS NVARCHAR(40)) AS {{ type }}) = {{ value }} THEN CAST({{ value }} AS NVARCHAR(40)) ELSE LTRIM(CONVERT(VARCHAR(40), {{ value }}, 3)) END
+{%- elif "money" in type -%}
+CAST(CAST({{ value }} AS DECIMAL(19, 4)) AS NVARCHAR(40))
+{%- elif type in ("datetime", "smalldatetime") -%}
+CONVERT(NVARCHAR(40), {{ value }}, 121)
+{%- else -%}
+CAST({{ value }} AS NVARCHAR(4000))
+{%- endif %}) COLLATE Latin1_General_100_BIN2)
+{%- endmacro %}
 
 {% macro days_between(earlier, later) %}DATEDIFF(DAY, {{ earlier }}, {{ later }}){% endmacro %}
 
