@@ -117,7 +117,7 @@ class Ordinal(Feature):
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
         ranks = " ".join(f"WHEN {dialect.text(v)} THEN {i}" for i, v in enumerate(self.levels))
-        return [dialect.as_float(f"CASE {dialect.macro('as_text', column)} {ranks} END")]
+        return [dialect.as_float(f"CASE {dialect.macro('as_text', column, self.type)} {ranks} END")]
 
     def present(self, dialect: Dialect, column: str) -> str:
         return f"{self.values(dialect, column)[0]} IS NOT NULL"
@@ -143,7 +143,7 @@ class Category(Feature):
     SCALE: ClassVar[float] = math.sqrt(2)
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
-        text = dialect.macro("as_text", column)
+        text = dialect.macro("as_text", column, self.type)
         tests = (f"CASE {text} WHEN {dialect.text(v)} THEN 1 ELSE 0 END" for v in self.levels)
         return [dialect.as_float(test) for test in tests]
 

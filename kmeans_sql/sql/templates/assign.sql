@@ -16,7 +16,7 @@ SELECT
 {% if measure %}
     {{ 2.0 | literal }} * {{ best }} + {{ sql.squared_length(xs) }} AS cost,
 {% endif %}
-    CASE {{ best }}{% for id in ids %} WHEN s{{ id }} THEN {{ id }}{% endfor %} END AS cluster
+    {{ sql.first_least(scores, ids) }} AS cluster
 FROM (
     {{ scored | nest }}
 ) AS scored

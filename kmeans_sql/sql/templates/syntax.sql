@@ -5,6 +5,11 @@
 {{ values[0] if values | length == 1 else "LEAST(" ~ values | join(", ") ~ ")" }}
 {%- endmacro %}
 
+{# The id of the first score that is the least. #}
+{% macro first_least(scores, ids) %}
+CASE {{ sql.least(scores) }}{% for id in ids %} WHEN {{ scores[loop.index0] }} THEN {{ id }}{% endfor %} END
+{%- endmacro %}
+
 {% macro ln(value) %}LN({{ value }}){% endmacro %}
 
 {% macro count() %}COUNT(*){% endmacro %}
@@ -21,7 +26,7 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 {% macro is_finite(value) %}ABS({{ value }}) <= {{ 1.7976931348623157e308 | literal }}{% endmacro %}
 
 {# A category as text that compares by its exact characters. #}
-{% macro as_text(value) %}CAST({{ value }} AS {{ dialect.text_type }}){% endmacro %}
+{% macro as_text(value, type="") %}CAST({{ value }} AS {{ dialect.text_type }}){% endmacro %}
 
 {% macro inline_table(rows, name, columns) %}
 (VALUES

@@ -4,7 +4,7 @@
 
 {% macro is_finite(value) %}isfinite({{ value }}){% endmacro %}
 
-{% macro as_text(value) %}(CAST({{ value }} AS VARCHAR) COLLATE C){% endmacro %}
+{% macro as_text(value, type="") %}(CAST({{ value }} AS VARCHAR) COLLATE C){% endmacro %}
 
 {% macro pack(values) %}array_value({{ values | join(", ") }}){% endmacro %}
 

@@ -4,4 +4,4 @@
 
 {% macro pick(position, values) %}(ARRAY[{{ values | join(", ") }}])[{{ position }}]{% endmacro %}
 
-{% macro as_text(value) %}(CAST({{ value }} AS TEXT) COLLATE "C"){% endmacro %}
+{% macro as_text(value, type="") %}(CAST({{ value }} AS TEXT) COLLATE "C"){% endmacro %}
