@@ -31,7 +31,7 @@ def classic_names(dialect: Dialect, dims: int) -> list[str]:
 
 def classic_installer(place: Place, dims: int = 2) -> Script:
     dialect = place.dialect
-    if dims > (most := min(MAX_DIMS, getattr(dialect, "max_arguments", 100) // 2)):
+    if dims > (most := min(MAX_DIMS, dialect.max_arguments // 2)):
         raise InputError(
             f"Procedures on this database take at most {most} columns. "
             "Lower --dims, or use `kmeans-sql run`."

@@ -10,14 +10,20 @@ from kmeans_sql.options import MAX_CLUSTERS, MAX_DIMENSIONS, check_size, read_va
 from kmeans_sql.procedures.classic import classic_installer, classic_names
 from kmeans_sql.procedures.install import apply, refresh_name, remove
 from kmeans_sql.procedures.lloyd import example_steps
-from kmeans_sql.procedures.script import DIALECTS, Place
+from kmeans_sql.procedures.refresh import check_dialect, refresh_installer
+from kmeans_sql.procedures.refresh_statements import Target
+from kmeans_sql.procedures.script import DIALECTS, Place, Script
+from kmeans_sql.results.store import find_model
+from kmeans_sql.workflows.refresh import find_source, plan
 
 
 def install(engine: Engine, schema: str | None, dims: Any, model: str | None) -> list[str]:
     """Install the classic routines or a model's refresh, and name them."""
-    dims = _dims(dims, model)
-    found = find_schema(engine, schema)
-    script = classic_installer(Place(engine.dialect, found.path), dims)
+    dims, found = _dims(dims, model), find_schema(engine, schema)
+    if model is None:
+        script = classic_installer(Place(engine.dialect, found.path), dims)
+    else:
+        script = _compile(engine, schema, model)
     with engine.transaction():
         apply(engine, found, script)
     return list(script.names)
@@ -36,6 +42,13 @@ def install_script(dialect: str, schema: str | None = None, dims: Any = None) ->
     return str(classic_installer(_place(dialect, schema), _dims(dims)))
 
 
+def model_script(engine: Engine, dialect: str, schema: str | None, dims: Any, model: str) -> str:
+    _dims(dims, model)
+    if _place(dialect, None).dialect is not engine.dialect:
+        raise InputError("A model is compiled for the database that holds it. Leave out --dialect.")
+    return str(_compile(engine, schema, model))
+
+
 def uninstall_script(
     dialect: str, schema: str | None = None, dims: Any = None, model: str | None = None
 ) -> str:
@@ -47,6 +60,18 @@ def steps_script(dialect: str, dims: Any = None, k: Any = None) -> str:
     dims, k = _dims(dims), read_value("k", parsing.whole(1, MAX_CLUSTERS), 3 if k is None else k)
     check_size(k, dims)
     return example_steps(_place(dialect, None).dialect, names.numbered("x", dims), k)
+
+
+def _compile(engine: Engine, schema: str | None, name: str) -> Script:
+    check_dialect(engine.dialect)
+    store, model = find_model(engine, schema, name)
+    # The revision is read first: if a run redefines the model now, the procedure refuses to work.
+    revision = store.revision(model.name)
+    model = store.load(model.name) or model
+    work = plan(store, model, find_source(engine, model))
+    return refresh_installer(
+        Target(store, work.model, work.source, work.layout, work.outputs), revision
+    )
 
 
 def _place(dialect: str, schema: str | None) -> Place:

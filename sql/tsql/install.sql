@@ -105,10 +105,19 @@ BEGIN
         GROUP BY x1, x2
         ORDER BY FLOOR(CAST(1000000000.0e0 AS FLOAT) * LOG(MAX(cost) + CAST(1e-300 AS FLOAT)) + CAST(0.5e0 AS FLOAT)) DESC, x1, x2
         OFFSET 0 ROWS FETCH NEXT @vacant ROWS ONLY';
+    DECLARE @find_column NVARCHAR(MAX) = N'
+        SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
+        FROM (
+            SELECT
+                name, system_type_id, CASE WHEN LOWER(name) = LOWER(@given) THEN 1 ELSE 0 END AS fits,
+                RANK() OVER (ORDER BY CASE WHEN name = @given THEN 0 WHEN LOWER(name) = LOWER(@given) THEN 1 ELSE 2 END) AS place
+            FROM sys.columns
+            WHERE object_id = @object
+        ) AS candidates
+        WHERE place = 1';
     DECLARE @object INT, @matches INT, @relation NVARCHAR(600), @sql NVARCHAR(MAX);
-    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @is_number INT;
-    DECLARE @part NVARCHAR(MAX), @vacant INT, @moved INT = 1, @passes INT = 0, @distinct INT;
-    DECLARE @catalog TABLE (name NVARCHAR(128) NOT NULL, type_id INT NOT NULL);
+    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @type INT;
+    DECLARE @part NVARCHAR(MAX), @vacant INT, @shifted INT = 1, @passes INT = 0, @distinct INT;
 
     IF @k IS NULL OR @k NOT BETWEEN 1 AND 500
     BEGIN
@@ -127,7 +136,7 @@ BEGIN
     BEGIN
         SET @relation = QUOTENAME(@table);
         SET @object = OBJECT_ID(N'tempdb..' + @relation);
-        INSERT INTO @catalog SELECT name, system_type_id FROM tempdb.sys.columns WHERE object_id = @object;
+        SET @find_column = REPLACE(@find_column, N'sys.columns', N'tempdb.sys.columns');
     END
     ELSE
     BEGIN
@@ -149,7 +158,6 @@ BEGIN
         ) AS candidates
         WHERE place = 1;
         IF @matches <> 1 SET @object = NULL;
-        INSERT INTO @catalog SELECT name, system_type_id FROM sys.columns WHERE object_id = @object;
     END;
     IF @object IS NULL
     BEGIN
@@ -161,27 +169,19 @@ BEGIN
     WHILE @place <= 2
     BEGIN
         SET @given = CASE @place WHEN 1 THEN @x_column WHEN 2 THEN @y_column END;
-        SELECT @matches = COUNT(*), @column = MIN(name), @is_number = MIN(is_number)
-        FROM (
-            SELECT
-                name,
-                CASE WHEN TYPE_NAME(type_id) IN (
-                    N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric',
-                    N'smallmoney', N'money', N'real', N'float') THEN 1 ELSE 0 END AS is_number,
-                RANK() OVER (ORDER BY CASE WHEN name = @given THEN 0 ELSE 1 END) AS place
-            FROM @catalog
-            WHERE LOWER(name) = LOWER(@given)
-        ) AS candidates
-        WHERE place = 1;
+        EXEC sp_executesql @find_column,
+            N'@object INT, @given NVARCHAR(258), @matches INT OUTPUT, @column NVARCHAR(128) OUTPUT, @type INT OUTPUT',
+            @object, @given, @matches OUTPUT, @column OUTPUT, @type OUTPUT;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
-        IF NOT EXISTS (SELECT 1 FROM @catalog) AND QUOTENAME(@given) IS NOT NULL
-            SELECT @matches = 1, @column = @given, @is_number = 1;
-        IF @matches <> 1
+        IF @matches IS NULL AND QUOTENAME(@given) IS NOT NULL
+            SELECT @matches = 1, @column = @given, @type = TYPE_ID(N'float');
+        IF COALESCE(@matches, 0) <> 1
         BEGIN
             RAISERROR(N'There is no column %s in %s. Check its spelling.', 16, 1, @given, @table);
             RETURN 1;
         END;
-        IF @is_number = 0
+        IF COALESCE(TYPE_NAME(@type), N'') NOT IN (
+            N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric', N'smallmoney', N'money', N'real', N'float')
         BEGIN
             RAISERROR(N'The column %s is not a number. Cast it in a view, or choose another.', 16, 1, @given);
             RETURN 1;
@@ -261,7 +261,7 @@ BEGIN
 
     -- Lloyd's iterations. One thread sums the rows in the same order each time, so the centres
     -- repeat exactly once no row moves.
-    WHILE @moved > 0 AND @vacant = 0
+    WHILE @shifted > 0 AND @vacant = 0
     BEGIN
         DELETE FROM #st_kmeans_means;
         EXEC @place = sp_executesql @update;
@@ -284,7 +284,7 @@ BEGIN
             ) AS spare ON spare.place = vacant.place;
             SET @vacant -= @@ROWCOUNT;
         END;
-        SELECT @moved = COUNT(*)
+        SELECT @shifted = COUNT(*)
         FROM (
             SELECT cluster, x1, x2 FROM #st_kmeans_means
             EXCEPT

@@ -14,7 +14,9 @@ def st_kmeans(box, table, cols, k, centers=None, exact=False):
     name = routine(box, "ST_KMEANS" + ("" if len(cols) == 2 else str(len(cols))))
     values = [table if exact else box.ref(table), *cols, k, *[centers] * (centers is not None)]
     arguments = ", ".join(map(box.dialect.literal, values))
-    call = f"EXEC {name} {arguments}" if box.name == "mssql" else f"SELECT * FROM {name}({arguments})"
+    call = (
+        f"EXEC {name} {arguments}" if box.name == "mssql" else f"SELECT * FROM {name}({arguments})"
+    )
     return box.db.engine.query(call)
 
 

@@ -63,13 +63,19 @@ def test_any_number_of_columns_gives_plain_lloyd(box, dims, k):
     points = reference.blobs(400, dims, k, seed=dims, spread=3)
     assert_classic(box, "points", box.points(points), points, k)
     dist = routine(box, "DIST" + ("" if dims == 2 else str(dims)))
-    assert box.sql(f"SELECT {dist}({', '.join(['1'] * dims + ['3'] * dims)})") == [(math.sqrt(4 * dims),)]
+    assert box.sql(f"SELECT {dist}({', '.join(['1'] * dims + ['3'] * dims)})") == [
+        (math.sqrt(4 * dims),)
+    ]
 
 
 def test_ties_duplicates_and_empty_clusters_follow_the_reference(box):
     box.points([(0, 0)])
 
-    @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 2)), min_size=1, max_size=25), st.integers(1, 6), st.integers(0, 30))
+    @given(
+        st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 2)), min_size=1, max_size=25),
+        st.integers(1, 6),
+        st.integers(0, 30),
+    )
     def check(points, k, copies):
         points = points + points[:1] * copies
         box.sql("DELETE FROM {points}")
@@ -97,7 +103,9 @@ def test_awkward_numbers(box, values, k, centers):
     assert [row[0] for row in st_kmeans(box, "points", "ab", k)] == values
 
 
-@pytest.mark.parametrize(("values", "k", "distinct"), [([2, 2, 7], 3, 2), ([1, 2], 5, 2), ([], 2, 0), ([None], 1, 0)])
+@pytest.mark.parametrize(
+    ("values", "k", "distinct"), [([2, 2, 7], 3, 2), ([1, 2], 5, 2), ([], 2, 0), ([None], 1, 0)]
+)
 @pytest.mark.parametrize("centers", [0, 1])
 def test_too_few_points_are_counted(box, values, k, distinct, centers):
     box.points(values)
@@ -126,14 +134,37 @@ def test_a_few_far_rows_among_many_are_a_cluster(box):
 
 def test_integers_money_and_flags_are_averaged_as_floats(box):
     money = "DECIMAL(10, 2)" if box.name == "duckdb" else "MONEY"
-    box.create("t", {"i": "INTEGER", "big": "INTEGER", "m": money, "f": "BIT" if box.name == "mssql" else "BOOLEAN"})
+    box.create(
+        "t",
+        {
+            "i": "INTEGER",
+            "big": "INTEGER",
+            "m": money,
+            "f": "BIT" if box.name == "mssql" else "BOOLEAN",
+        },
+    )
     box.sql("INSERT INTO {t} VALUES (1, 2000000000, 1200.50, '1'), (2, 2000000000, 1300, '0')")
     assert st_kmeans(box, "t", ["i", "big"], 1, 1) == [(1.5, 2e9, 1)]
     assert st_kmeans(box, "t", ["m", "f"], 1, 1) == [(1250.25, 0.5, 1)]
 
 
 def test_odd_names_stay_names(box):
-    odd = ["margin %", "Income (k$)", 'a"b', "a]b", "a:b", "order", "preço", "{{x}}", "d'Or?", "k", "class", "v2", "x1", "table_name"]
+    odd = [
+        "margin %",
+        "Income (k$)",
+        'a"b',
+        "a]b",
+        "a:b",
+        "order",
+        "preço",
+        "{{x}}",
+        "d'Or?",
+        "k",
+        "class",
+        "v2",
+        "x1",
+        "table_name",
+    ]
     box.create("my %s table", dict.fromkeys(odd, "INTEGER"), [range(len(odd))])
     for i in range(0, len(odd), 2):
         assert st_kmeans(box, "my %s table", odd[i : i + 2], 1) == [(i, i + 1, 1)]
@@ -168,7 +199,9 @@ def test_the_exact_spelling_wins_and_two_near_ones_are_refused(box):
     ],
 )
 def test_a_bad_argument_is_named_and_changes_nothing(box, table, cols, k, centers, message):
-    box.create("t", {"a": "INTEGER", "b": "INTEGER", "word": "TEXT", "huge": "FLOAT"}, [(1, 2, "3", 1e200)])
+    box.create(
+        "t", {"a": "INTEGER", "b": "INTEGER", "word": "TEXT", "huge": "FLOAT"}, [(1, 2, "3", 1e200)]
+    )
     with pytest.raises(KMeansError, match=message):
         st_kmeans(box, table, cols, k, centers)
     assert st_kmeans(box, "t", "ab", 1) == [(1, 2, 1)]

@@ -18,24 +18,15 @@ PERFORM {{ ("PRAGMA:TABLE: " ~ table ~ " (" ~ columns | join(", ") ~ ")") | lite
 
 {# One update, from v_centers to v_next. `update` and `farthest` are what FOR can loop over.
    v_empty is left with the clusters that no point was found for. #}
-{% macro advance(update, farthest, k, xs, measure=false) %}
+{% macro advance(update, farthest, k, xs) %}
 v_next := v_centers;
 v_empty := ARRAY(SELECT generate_series(1, {{ k }}));
-{% if measure %}
-v_cost := 0;
-{% endif %}
 FOR v_row IN{{ update }}LOOP
     v_next[v_row.cluster:v_row.cluster] := ARRAY[[v_row.{{ xs | join(", v_row.") }}]];
     v_empty := array_remove(v_empty, v_row.cluster);
-{% if measure %}
-    v_cost := v_cost + v_row.cost;
-{% endif %}
 END LOOP;
 -- An empty cluster takes the point farthest from its own centre.
 IF v_empty <> '{}' THEN
-{% if measure %}
-    v_last_cost := NULL;
-{% endif %}
     FOR v_row IN{{ farthest }}LOOP
         EXIT WHEN v_row.gap = 0;
         v_next[v_empty[1]:v_empty[1]] := ARRAY[[v_row.{{ xs | join(", v_row.") }}]];

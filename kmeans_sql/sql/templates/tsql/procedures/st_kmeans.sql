@@ -33,10 +33,19 @@ BEGIN
     DECLARE @farthest NVARCHAR(MAX) = N'
         INSERT INTO #st_kmeans_spare ({{ xs | join(", ") }}, gap)
         {{ steps.farthest("<assigned>", "@vacant") | indent(8) }}';
+    DECLARE @find_column NVARCHAR(MAX) = N'
+        SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
+        FROM (
+            SELECT
+                name, system_type_id, CASE WHEN LOWER(name) = LOWER(@given) THEN 1 ELSE 0 END AS fits,
+                RANK() OVER (ORDER BY CASE WHEN name = @given THEN 0 WHEN LOWER(name) = LOWER(@given) THEN 1 ELSE 2 END) AS place
+            FROM sys.columns
+            WHERE object_id = @object
+        ) AS candidates
+        WHERE place = 1';
     DECLARE @object INT, @matches INT, @relation NVARCHAR(600), @sql NVARCHAR(MAX);
-    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @is_number INT;
-    DECLARE @part NVARCHAR(MAX), @vacant INT, @moved INT = 1, @passes INT = 0, @distinct INT;
-    CREATE TABLE #st_kmeans_columns (name NVARCHAR(128) COLLATE DATABASE_DEFAULT, type_id INT);
+    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @type INT;
+    DECLARE @part NVARCHAR(MAX), @vacant INT, @shifted INT = 1, @passes INT = 0, @distinct INT;
 
     IF @k IS NULL OR @k NOT BETWEEN 1 AND {{ max_k }}
     {{ refuse(errors.bad_k) | indent }}
@@ -49,7 +58,7 @@ BEGIN
     BEGIN
         SET @relation = QUOTENAME(@table);
         SET @object = OBJECT_ID(N'tempdb..' + @relation);
-        INSERT INTO #st_kmeans_columns SELECT name, system_type_id FROM tempdb.sys.columns WHERE object_id = @object;
+        SET @find_column = REPLACE(@find_column, N'sys.columns', N'tempdb.sys.columns');
     END
     ELSE
     BEGIN
@@ -71,7 +80,6 @@ BEGIN
         ) AS candidates
         WHERE place = 1;
         IF @matches <> 1 SET @object = NULL;
-        INSERT INTO #st_kmeans_columns SELECT name, system_type_id FROM sys.columns WHERE object_id = @object;
     END;
     IF @object IS NULL
     {{ refuse(errors.no_table("%s"), "@table") | indent }}
@@ -80,24 +88,16 @@ BEGIN
     WHILE @place <= {{ dims | length }}
     BEGIN
         SET @given = CASE @place{% for output in outputs %} WHEN {{ loop.index }} THEN @{{ output }}_column{% endfor %} END;
-        SELECT @matches = COUNT(*), @column = MIN(name), @is_number = MIN(is_number)
-        FROM (
-            SELECT
-                name,
-                CASE WHEN TYPE_NAME(type_id) IN (
-                    N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric',
-                    N'smallmoney', N'money', N'real', N'float') THEN 1 ELSE 0 END AS is_number,
-                RANK() OVER (ORDER BY CASE WHEN name = @given THEN 0 ELSE 1 END) AS place
-            FROM #st_kmeans_columns
-            WHERE LOWER(name) = LOWER(@given)
-        ) AS candidates
-        WHERE place = 1;
+        EXEC sp_executesql @find_column,
+            N'@object INT, @given NVARCHAR(258), @matches INT OUTPUT, @column NVARCHAR(128) OUTPUT, @type INT OUTPUT',
+            @object, @given, @matches OUTPUT, @column OUTPUT, @type OUTPUT;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
-        IF NOT EXISTS (SELECT 1 FROM #st_kmeans_columns) AND QUOTENAME(@given) IS NOT NULL
-            SELECT @matches = 1, @column = @given, @is_number = 1;
-        IF @matches <> 1
+        IF @matches IS NULL AND QUOTENAME(@given) IS NOT NULL
+            SELECT @matches = 1, @column = @given, @type = TYPE_ID(N'float');
+        IF COALESCE(@matches, 0) <> 1
         {{ refuse(errors.no_column("%s", "%s"), "@given, @table") | indent(8) }}
-        IF @is_number = 0
+        IF COALESCE(TYPE_NAME(@type), N'') NOT IN (
+            N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric', N'smallmoney', N'money', N'real', N'float')
         {{ refuse(errors.no_number("%s"), "@given") | indent(8) }}
         SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + QUOTENAME(@column) + N' AS FLOAT)';
         SET @place += 1;
@@ -143,7 +143,7 @@ BEGIN
 
     -- Lloyd's iterations. One thread sums the rows in the same order each time, so the centres
     -- repeat exactly once no row moves.
-    WHILE @moved > 0 AND @vacant = 0
+    WHILE @shifted > 0 AND @vacant = 0
     BEGIN
         DELETE FROM #st_kmeans_means;
         EXEC @place = sp_executesql @update;
