@@ -1,11 +1,12 @@
 """`report` and `rfm`."""
 
 import datetime
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from kmeans_sql.api.base import Commands
+from kmeans_sql.api.files import takes_file
 from kmeans_sql.results.result import Result
+from kmeans_sql.workflows.saving import File, Saving
 
 if TYPE_CHECKING:
     from kmeans_sql.workflows.report import Report
@@ -15,7 +16,7 @@ class ReportCommands(Commands):
     def report(
         self,
         model: str,
-        out: str | PathLike[str],
+        out: File,
         *,
         schema: str | None = None,
         timeout: float | None = None,
@@ -25,6 +26,7 @@ class ReportCommands(Commands):
 
         return report(self.engine, model, out, self._controls(schema, timeout))
 
+    @takes_file
     def rfm(
         self,
         table: str | None = None,
@@ -34,7 +36,8 @@ class ReportCommands(Commands):
         amount: str,
         order: str | None = None,
         as_of: str | datetime.date | None = None,
-        plot: str | PathLike[str] | None = None,
+        export: File | None = None,
+        plot: File | None = None,
         schema: str | None = None,
         replace: bool = False,
         no_write: bool = False,
@@ -44,15 +47,14 @@ class ReportCommands(Commands):
     ) -> Result:
         """Segment the customers of an orders table by recency, frequency and monetary value.
 
-        `options` are the others of `kmeans-sql rfm`, such as `k`, `where` and `model`.
+        `options` are the others of `kmeans-sql rfm`, such as `k`, `where` and `file`.
         """
-        from kmeans_sql.reports.extras import plot_extra
         from kmeans_sql.rfm.orders import Roles
         from kmeans_sql.workflows.rfm import rfm
 
         roles = Roles.parse(customer, date, amount, order, as_of)
-        extras = [] if plot is None else [plot_extra(plot)]
+        saving = Saving(self.engine, export, plot)
         controls = self._controls(
-            schema, timeout, replace=replace, no_write=no_write, force=force, extras=extras
+            schema, timeout, replace=replace, no_write=no_write, force=force, extras=saving.extras
         )
-        return rfm(self.engine, roles, {"table": table, **options}, controls)
+        return saving.noted(rfm(self.engine, roles, {"table": table, **options}, controls))

@@ -1,7 +1,7 @@
 """The picture of `choose-k`: each score against k, and a small scatter for each k."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
+from kmeans_sql.analysis.choice import Choice
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.metric import Centers
@@ -32,38 +33,35 @@ _SCORES = {
     "bic": ("BIC: lower is better", "bic"),
     "aic": ("AIC: lower is better", "aic"),
     "cv": ("Cross-validation: held-out error", "cv"),
+    "hierarchy": ("Hierarchy: the largest step", "hierarchy"),
 }
 _LINE, _PICK, _BAND = colour(1), colour(6), "#fdeec9"
 
 
-def plot_choice(
-    path: Path,
-    fitting: Fitting,
-    fits: Mapping[int, Centers],
-    scores: Sequence[Mapping[str, Any]],
-    picks: Mapping[str, int | None],
-    recommended_k: int,
-) -> None:
-    """`fits` has the centres for each k, and `scores` the rows that --json prints."""
+def plot_choice(path: Path, fitting: Fitting, fits: Mapping[int, Centers], choice: Choice) -> None:
+    """`fits` has the centres for each k that was scored."""
     fitting.dataset.engine.progress(f"Drawing {path}")
+    scores, recommended_k = choice.to_dict()["scores"], choice.recommended_k
     curves = {
         name: curve
         for name in _SCORES
         if (curve := {row["k"]: row[name] for row in scores if row.get(name) is not None})
     }
-    nearest = sorted(fits, key=lambda k: abs(k - recommended_k))[:MAX_SCATTERS]
+    nearest = sorted(curves["sse"], key=lambda k: abs(k - recommended_k))[:MAX_SCATTERS]
     views = {k: _rulers(fitting, fits[k]) for k in sorted(nearest)}
-    heights = [2.3 * math.ceil(len(curves) / 4), 0.4 + 2 * math.ceil(len(views) / 5)]
+    across = 2 if len(curves) in (2, 4) else min(len(curves), 3)
+    heights = [2.1 * math.ceil(len(curves) / across), 0.4 + 2 * math.ceil(len(views) / 5)]
     title = f"{shortened(str(fitting.dataset.source), 45)}: k = {recommended_k} is recommended"
     subtitle = "The band marks the recommendation. A ring marks the k that one score picks."
-    with canvas(12.5, sum(heights), title, subtitle) as figure:
+    if choice.has_clusters is False:
+        subtitle = f"The rows show no natural clusters. {subtitle}"
+    with canvas(11, sum(heights), title, subtitle) as figure:
         grid = figure.add_gridspec(2, 1, height_ratios=heights)
-        across = min(len(curves), 4)
         top = grid[0].subgridspec(math.ceil(len(curves) / across), across)
         for place, (name, curve) in enumerate(curves.items()):
             heading, method = _SCORES[name]
             axes = figure.add_subplot(top[place], title=heading)
-            _curve(axes, curve, picks.get(method), recommended_k)
+            _curve(axes, curve, choice.picks.get(method), recommended_k)
         _scatters(figure, grid[1], views, recommended_k)
     save(figure, path)
 
@@ -72,8 +70,8 @@ def _curve(axes: Axes, curve: Mapping[int, float], pick: int | None, recommended
     axes.plot(list(curve), list(curve.values()), "o-", color=_LINE, markersize=3.5)
     if recommended in curve:
         axes.axvspan(recommended - 0.35, recommended + 0.35, color=_BAND, zorder=0)
-    if pick in curve:
-        ring = {"markerfacecolor": "none", "markeredgewidth": 2, "markersize": 12}
+    if pick is not None and pick in curve:
+        ring: dict[str, Any] = {"markerfacecolor": "none", "markeredgewidth": 2, "markersize": 12}
         axes.plot(pick, curve[pick], "o", color=_PICK, **ring)
     number_axis(axes.xaxis, 10, whole=True)
     number_axis(axes.yaxis, 5)
@@ -109,7 +107,8 @@ def _rulers(fitting: Fitting, centers: Centers) -> list[Ruler]:
     centers = tuple(sorted(centers, key=sum))
     unweighted = Points(points.sql, points.rows, weighted=False)
     assigned = f"({fitting.space.assign(unweighted, [centers], ['h'])})"
-    counts = dict(engine.query(f"SELECT cluster, COUNT(*) FROM {assigned} AS a GROUP BY cluster"))
+    rows = engine.query(f"SELECT cluster, COUNT(*) AS n FROM {assigned} AS a GROUP BY cluster")
+    counts: dict[int, int] = {cluster: count for cluster, count in rows}
     sizes = [counts.get(i, 0) for i in range(1, len(centers) + 1)]
     features = fitting.dataset.features
     return rulers_of(take_sample(engine, assigned, features, centers, sizes, SCATTER_ROWS))

@@ -21,7 +21,11 @@ def plot_extra(path: str | PathLike[str]) -> Callable[[Outcome, Result], None]:
         engine, model = outcome.dataset.engine, outcome.model
         engine.progress(f"Drawing {destination}")
         columns = output_columns(model.definition.cols)
-        reader = read_scored(engine.dialect, f"({outcome.rows(columns)})", model, columns)
+        needed = ", ".join([*map(engine.dialect.quote, columns.values()), "cluster_id"])
+        rows = f"SELECT {needed} FROM ({outcome.rows(columns)}) AS clustered"
+        # With no fence, a planner would copy every score into the sample's filter.
+        scored = f"({rows})" if engine.dialect.fence else engine.scratch(rows, large=True).sql
+        reader = read_scored(engine.dialect, scored, model, columns)
         sample = sample_model(engine, reader, model, [c.size for c in result.clusters])
         save(scatter(sample, model.labels, model.name), destination)
 

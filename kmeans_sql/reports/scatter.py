@@ -1,5 +1,6 @@
 """The picture of a model: its rows by cluster, and the centres in black."""
 
+import math
 import random
 from collections.abc import Sequence
 from itertools import combinations
@@ -32,7 +33,8 @@ def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> F
     listed = enumerate(labels if len(labels) <= MAX_LEGEND else (), 1)
     entries = [_entry(i, label, sample.groups[i - 1].size) for i, label in listed] + ["Centre"]
     across = min(len(entries), int(width / (0.6 + 0.075 * max(map(len, entries)))))
-    height += 0.22 * len(entries) / across
+    lines = math.ceil(len(entries) / across)
+    across, height = math.ceil(len(entries) / lines), height + 0.22 * lines
     title = f"{shortened(name, 45)}: {counted(len(labels), 'cluster')}" if name else ""
     with canvas(width, height, title, caption(sample)) as figure:
         if len(rulers) == 1:
@@ -64,7 +66,7 @@ def caption(sample: Sample) -> str:
 
 def plane(axes: Axes, pair: Sequence[Ruler], zoom: float = 1, marks: int = 7) -> None:
     draw(axes, [r.points for r in pair], [r.centers for r in pair], zoom)
-    label_axis(axes.xaxis, pair[0], marks)
+    label_axis(axes.xaxis, pair[0], marks, slant=True)
     label_axis(axes.yaxis, pair[1], marks)
 
 
@@ -109,7 +111,7 @@ def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:
     jitter, ids = random.Random(0), range(1, len(ruler.centers) + 1)
     heights = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
     draw(axes, [ruler.points, heights], [ruler.centers, ids], zoom, numbers=False)
-    label_axis(axes.xaxis, ruler)
+    label_axis(axes.xaxis, ruler, slant=True)
     axes.set(ylabel="Cluster", yticks=ids[:: 1 + len(ids) // 12], ylim=(0.5, len(ids) + 0.5))
     axes.grid(False, axis="y")
 
@@ -119,13 +121,17 @@ def _box(figure: Figure, rulers: Sequence[Ruler]) -> None:
     grid = figure.add_gridspec(3, 2, width_ratios=(2.3, 1))
     box: Any = figure.add_subplot(grid[:, 0], projection="3d", computed_zorder=False)
     draw(box, [r.points for r in rulers], [r.centers for r in rulers])
-    for axis, ruler in zip((box.xaxis, box.yaxis, box.zaxis), rulers, strict=True):
+    sides = {box.xaxis: "right", box.yaxis: "left", box.zaxis: "left"}
+    for (axis, side), ruler in zip(sides.items(), rulers, strict=True):
         label_axis(axis, ruler, 6)
+        # Marks run away from the box, and the axis's name goes beyond the longest of them.
+        marks = axis.get_ticklabels()
+        for mark in marks:
+            mark.set_horizontalalignment(side)
+        axis.set_tick_params(pad=-1)
+        axis.labelpad = 3.2 * max(len(mark.get_text()) for mark in marks)
         axis.set_pane_color("#f7f8fa")
         axis.set_rotate_label(True)
-        axis.labelpad = 12
-    box.zaxis.set_tick_params(pad=7)
-    box.zaxis.labelpad = 16
     box.view_init(elev=20, azim=-55)
     box.set_box_aspect((1, 1, 0.9), zoom=0.92)
     for row, pair in enumerate(combinations(rulers, 2)):

@@ -10,15 +10,16 @@ from kmeans_sql.reports.rulers import Ruler
 from kmeans_sql.reports.style import shortened
 
 
-def label_axis(axis: Axis, ruler: Ruler, most: int = 7) -> None:
-    """Name the axis, and give it at most about so many marks."""
+def label_axis(axis: Axis, ruler: Ruler, most: int = 7, slant: bool = False) -> None:
+    """Name the axis, and give it at most about so many marks. `slant` long levels."""
     feature, name = ruler.feature, shortened(ruler.feature.column, 28)
     places = [*ruler.centers, *(place for group in ruler.points for place in group)]
     if feature.is_text:
         levels = list(enumerate(feature.levels))[:: math.ceil(len(feature.levels) / 12)]
         axis.set_ticks([i for i, _ in levels], [shortened(level, 14) for _, level in levels])
-        if axis.axis_name == "x" and sum(len(level) for _, level in levels) > 4 * most:
-            axis.set_tick_params(labelrotation=40)
+        if slant and sum(len(level) for _, level in levels) > 4 * most:
+            for label in axis.get_ticklabels():
+                label.set(rotation=35, rotation_mode="anchor", horizontalalignment="right")
     elif isinstance(feature, Log):
         name += " (log scale)"
         marks = _log_marks(math.expm1(min(places)), math.expm1(max(places)), most)

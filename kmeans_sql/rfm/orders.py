@@ -59,13 +59,17 @@ class Orders:
 
     def customers(self) -> str:
         """The query that a model stores, and runs again at each refresh."""
-        order, as_of = self.roles.order, self.roles.as_of
-        return self._render("customers", key=self.key, order=order, as_of=as_of)
+        return self._render("customers")
 
     def inspect(self) -> list[str]:
-        """Refuse dates that could be misread, and describe the rows that do not count in full."""
+        """Refuse orders that cannot be used, and describe the rows that do not count in full."""
         self._check_dates()
-        ((anonymous, undated, postdated),) = self.engine.query(self._render("doubts"))
+        ((purchased, anonymous, undated, postdated),) = self.engine.query(self._render("doubts"))
+        if not purchased:
+            raise InputError(
+                f"There is no purchase in {self.source}: no row with a customer, a date up to "
+                "--as-of (or today) and an amount that is not negative. Check those and --where."
+            )
         notes = {
             f"with no {self.roles.customer} are left out": anonymous,
             f"with no {self.roles.date} count toward frequency and monetary, not recency": undated,
@@ -75,7 +79,7 @@ class Orders:
         }
         return [f"Rows {note} ({count:,})." for note, count in notes.items() if count]
 
-    def _render(self, template: str, **context: Any) -> str:
+    def _render(self, template: str) -> str:
         dialect, roles = self.engine.dialect, self.roles
         amount, sql_type = self._amount()
         number = dialect.as_float(amount, sql_type)
@@ -89,7 +93,8 @@ class Orders:
             origin=self.origin,
             where=self.where,
         )
-        return dialect.render(f"rfm/{template}", lines=lines, today=_TODAY, **context)
+        given = {"key": self.key, "order": roles.order, "as_of": roles.as_of}
+        return dialect.render(f"rfm/{template}", lines=lines, today=_TODAY, **given)
 
     def _quoted(self, name: str) -> str:
         return self.engine.dialect.quote(self.source.column(name).name)
@@ -116,7 +121,7 @@ class Orders:
         if odd is not None:
             raise InputError(
                 f"{self.roles.date} holds the text {odd!r}, and --date reads text only as "
-                "YYYY-MM-DD. Convert it to a date in a --query."
+                "YYYY-MM-DD. Write the dates that way, or convert them in a --query."
             )
 
     def _amount(self) -> tuple[str, str]:

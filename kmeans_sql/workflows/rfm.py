@@ -26,10 +26,11 @@ def rfm(engine: Engine, roles: Roles, options: Mapping[str, Any], controls: Cont
         if name in options:
             raise InputError(f"rfm sets {name} itself. Leave it out, or use run with --query.")
     given = Definition.parse({**options, **_FIXED})
-    source = Source.find(engine, given.table, given.query, given.where)
+    source = Source.find(engine, given.table, given.query)
+    if given.where:
+        # Only to refuse a faulty filter, before it is buried in the query.
+        Source.find(engine, given.table, given.query, given.where)
     orders = Orders(engine, source, roles, given.where)
-    if source.table is None:
-        orders = replace(orders, source=Source.find(engine, None, given.query))
     definition = replace(
         given,
         table=None,

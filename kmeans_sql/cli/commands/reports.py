@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from kmeans_sql.cli.files import connect_unless_file, export_option, file_options, saved_files
 from kmeans_sql.cli.group import cli
 from kmeans_sql.cli.printing import show_result
 from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
@@ -29,6 +30,7 @@ def report(session: Session, **options: Any) -> None:
 @cli.command()
 @model_options("source", without=("cols", "key", "query"))
 @click.option("--query", metavar="SQL", help="A SELECT in place of a table.")
+@file_options
 @click.option("--customer", required=True, metavar="COL", help="Who placed the order.")
 @click.option("--date", required=True, metavar="COL", help="When: a date or a timestamp.")
 @click.option(
@@ -49,6 +51,7 @@ def report(session: Session, **options: Any) -> None:
 )
 @model_options("output", "gates", without=("model", "keep"))
 @click.option("--seed", metavar="N", help="The seed of every random choice. Default 0.")
+@export_option
 @click.option("--plot", metavar="FILE", help="Draw the segments as .png or .svg.")
 @click.option("--replace", is_flag=True, help="Overwrite another table or model of this name.")
 @click.option("--no-write", is_flag=True, help="Fit and print, and write no table.")
@@ -63,6 +66,6 @@ def rfm(session: Session, **options: Any) -> None:
       kmeans-sql rfm --table orders --customer customer_id --date ordered_at \\
           --amount "price * quantity" --order order_id
     """
-    with session.connect(read_only=options["no_write"]) as db:
+    with connect_unless_file(session, options, read_only=options["no_write"]) as db:
         result = db.rfm(**options)
-    show_result(session, result)
+    show_result(session, result, saved_files(options))
