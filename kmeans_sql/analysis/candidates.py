@@ -20,6 +20,7 @@ class Candidates:
         self.fitting = fitting
         self.centers: dict[int, Centers] = {}
         self.partitions: dict[int, Partition] = {}
+        self.unsettled: set[int] = set()
         dataset, space, summary = fitting.dataset, fitting.space, fitting.summary
         #: The points that the fits end on.
         self.points = summary.exact if summary.exact.rows <= MAX_EXACT else summary.middle
@@ -44,7 +45,10 @@ class Candidates:
         # With a chance of its own, a fit does not depend on which others are tried.
         fitting = replace(self.fitting, chance=copy(self.fitting.chance))
         if not self.sampled:
-            return fitting.finish(fitting.start(k)).centers
+            fit = fitting.finish(fitting.start(k))
+            if fit.state in ("limit", "cycle"):
+                self.unsettled.add(k)
+            return fit.centers
         small = fitting.summary.small
         start = replace(fitting, summary=Summary(small, small, self.points)).start(k)
         return converge(fitting.space, self.points, [start.centers], REFINE)[0].following

@@ -51,7 +51,8 @@ class Choice:
     #: How many points the silhouette, gap and cross-validation used, if not all.
     sampled_points: int | None
     notes: tuple[str, ...]
-    seconds: float
+    warnings: tuple[str, ...]
+    seconds: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         """The object that --json prints."""

@@ -15,6 +15,9 @@ Curve = Mapping[int, float | None]
 MIN_GAP, MIN_ERRORS = 0.05, 2.5
 #: So does a silhouette above this, even where a long tail hides them from the gap statistic.
 STRONG_SILHOUETTE = 0.7
+NEAR_HIGHEST = 0.8
+#: These tend to improve without end, so their pick of the last k says little.
+OPEN_ENDED = ("aic", "bic", "calinski_harabasz", "cv", "gap")
 
 
 def highest(curve: Curve, ks: Sequence[int]) -> int | None:
@@ -39,12 +42,18 @@ def elbow(curve: Mapping[int, float], ks: Sequence[int]) -> int | None:
 
 
 def widest_gap(gaps: Mapping[int, Gap], ks: Sequence[int]) -> int | None:
-    """The smallest k within a standard error of the highest gap, or 1 if no gap is real."""
+    """The first k that the next does not beat by a standard error, or 1 if no gap is real.
+
+    That is Tibshirani's rule. It is kept near the highest gap, since it would stop at any dip.
+    """
     real = {k: g.value for k, g in gaps.items() if g.value > max(MIN_GAP, MIN_ERRORS * g.error)}
     best = highest(real, ks)
     if best is None:
         return 1 if any(k in gaps for k in ks) else None
-    return next(k for k in ks if real.get(k, -math.inf) >= real[best] - gaps[best].error)
+    for k, after in pairwise(k for k in ks if k in gaps and k <= best):
+        if real.get(k, 0) >= max(NEAR_HIGHEST * real[best], gaps[after].value - gaps[after].error):
+            return k
+    return best
 
 
 def clustered(picks: Mapping[str, int | None], silhouettes: Curve) -> bool | None:
@@ -61,8 +70,7 @@ def recommend(
     votes = {method: k for method, k in picks.items() if k in ks}
     tally = Counter[int]()
     for method, k in votes.items():
-        # These scores tend to improve without end, so a pick of the last k says little.
-        tally[k] += 1 if k == ks[-1] and method in ("aic", "bic", "calinski_harabasz") else 3
+        tally[k] += 1 if k == ks[-1] and method in OPEN_ENDED else 4
     best = max(ks, key=lambda k: (tally[k], rounded(silhouettes.get(k) or 0)))
     if found is False:
         verdict = "The data shows no clusters: its rows group no better than evenly spread ones"

@@ -41,11 +41,6 @@ class Step:
     #: Empty unless the table is small.
     rows: tuple[Placement, ...]
 
-    def headline(self, sse: str) -> str:
-        rows = f"{self.moved_rows:,} row{'' if self.moved_rows == 1 else 's'}"
-        verb = "assigned" if self.iteration == 1 else "moved"
-        return f"Iteration {self.iteration}: {rows} {verb}; SSE {sse}"
-
 
 @dataclass(frozen=True)
 class Explanation:

@@ -1,7 +1,6 @@
 """Comparing values of k by several methods."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -30,7 +29,6 @@ def survey(
     methods: Sequence[str] = tuple(METHODS),
 ) -> tuple[Choice, Candidates]:
     """Score each k, and recommend one."""
-    started = time.perf_counter()
     try:
         fitting = Fitting.begin(dataset, definition, ks[-1] if ks else DEFAULT_ENDS[-1])
     except TooFewPointsError:
@@ -40,11 +38,11 @@ def survey(
     if ks:
         possible = [k for k in ks if k <= points]
         notes = [f"k stops at {points}, the number of distinct points."] * (points < ks[-1])
-        return Comparison(candidates, probe, possible, notes).choice(methods, started), candidates
+        return Comparison(candidates, probe, possible, notes).choice(methods), candidates
     most = min(points, max(dataset.census.point_rows // 2, 2))
     for end in DEFAULT_ENDS:
         comparison = Comparison(candidates, probe, range(2, min(end, most) + 1))
-        choice = comparison.choice(methods, started)
+        choice = comparison.choice(methods)
         if not comparison.unfinished(choice.picks) or end >= most:
             break
     return choice, candidates
@@ -63,7 +61,7 @@ class Comparison:
         self.fitting, self.partitions = self.candidates.fitting, self.candidates.partitions
         self.space, self.census = self.fitting.space, self.fitting.dataset.census
 
-    def choice(self, methods: Sequence[str], started: float) -> Choice:
+    def choice(self, methods: Sequence[str]) -> Choice:
         for k in self.ks:
             self.candidates.add(k)
         curves, picked = {}, {}
@@ -88,7 +86,11 @@ class Comparison:
             skipped_rows=self.census.rows - self.census.point_rows,
             sampled_points=self.probe.points.rows if self.probe.sampled else None,
             notes=(*self.notes, *self._notes(picked)),
-            seconds=time.perf_counter() - started,
+            warnings=tuple(
+                f"The fit for k = {k} did not converge. Raise --max-iter, or try another --center."
+                for k in self.ks
+                if k in self.candidates.unsettled
+            ),
         )
 
     def unfinished(self, picked: dict[str, int | None]) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmeans_sql import parsing
 from kmeans_sql.api.base import Commands, Names
+from kmeans_sql.api.files import takes_file
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import OPTIONS, Definition, Group, flag, read_value
 
@@ -21,6 +22,7 @@ SHOWN_ROWS, MAX_SHOWN_ROWS = 200, 5_000
 
 
 class AnalysisCommands(Commands):
+    @takes_file
     def choose_k(
         self,
         table: str | None = None,
@@ -48,18 +50,22 @@ class AnalysisCommands(Commands):
             self.engine,
             definition,
             ks=() if k in (None, "auto") else read_value("k", read_candidates, k),
-            methods=read_value("method", read_methods, method or tuple(METHODS)),
+            methods=read_value(
+                "method", read_methods, tuple(METHODS) if method is None else method
+            ),
             plot=None if plot is None else check_picture(plot),
             timeout=self._controls(None, timeout).timeout,
         )
 
+    @takes_file
     def explain(
         self,
         table: str | None = None,
         cols: Names = (),
         k: int | str | None = None,
         *,
-        show_rows: int = SHOWN_ROWS,
+        show_rows: int | None = None,
+        export: str | Path | None = None,
         timeout: float | None = None,
         **options: Any,
     ) -> Explanation:
@@ -67,8 +73,15 @@ class AnalysisCommands(Commands):
 
         `options` are those of `kmeans-sql run`, with underscores for hyphens.
         """
+        from kmeans_sql.analysis.workbook import check_workbook, write_steps
         from kmeans_sql.workflows.explain import explain
 
         definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
+        path = None if export is None else check_workbook(export, self.engine)
+        if show_rows is None:
+            show_rows = MAX_SHOWN_ROWS if path else SHOWN_ROWS
         show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)
-        return explain(self.engine, definition, show_rows, self._controls(None, timeout).timeout)
+        found = explain(self.engine, definition, show_rows, self._controls(None, timeout).timeout)
+        if path:
+            write_steps(path, found.steps)
+        return found

@@ -1,6 +1,7 @@
 """The results of `choose-k` and `explain` as text for a terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from kmeans_sql.analysis.choice import METHODS, Choice
@@ -28,16 +29,18 @@ def describe_choice(choice: Choice) -> str:
         [
             _right_aligned(["k", *(f"{name} " for name in columns)], rows, 1),
             "",
-            f"Picks (*):    {picks}",
-            f"Fitted:       {choice.rows:,} rows{skipped}; {choice.seconds:.2f} s",
-            *(f"Note:         {note}" for note in choice.notes),
-            f"Recommended:  k = {choice.recommended_k}. {choice.reason}",
+            f"Recommended: k = {choice.recommended_k}. {choice.reason}",
+            "",
+            f"Picks (*): {picks}",
+            f"Fitted:    {choice.rows:,} rows{skipped}; {choice.seconds:.2f} s",
+            *(f"Note:      {note}" for note in choice.notes),
         ]
     )
 
 
-def describe_explanation(explanation: Explanation) -> str:
-    parts = [part for step in explanation.steps for part in _describe_step(step)]
+def describe_explanation(explanation: Explanation, rows: bool) -> str:
+    steps = (step if rows else replace(step, rows=()) for step in explanation.steps)
+    parts = [part for step in steps for part in _describe_step(step)]
     notes = "".join(f"\nNote:      {note}" for note in explanation.notes)
     return "\n\n".join([*parts, f"Result\n\n{describe_result(explanation.result)}{notes}"])
 
@@ -45,8 +48,10 @@ def describe_explanation(explanation: Explanation) -> str:
 def _describe_step(step: Step) -> list[str]:
     cols = list(step.centers[0])
     clusters = zip(step.centers, step.sizes, step.new_centers, strict=True)
+    moved = f"{step.moved_rows:,} row{'' if step.moved_rows == 1 else 's'}"
+    verb = "assigned" if step.iteration == 1 else "moved"
     parts = [
-        step.headline(shown(step.sse)),
+        f"Iteration {step.iteration}: {moved} {verb}; SSE {shown(step.sse)}",
         table(
             ["cluster", *cols, "rows", *(f"new {name}" for name in cols)],
             [

@@ -12,6 +12,9 @@ from kmeans_sql.results.numbering import number
 from kmeans_sql.results.publish import Outcome, summarise
 from kmeans_sql.workflows.run import begin_fit, look_up, require_k
 
+#: The most distances that are fetched, over all rows, clusters and iterations.
+MAX_DISTANCES = 2_000_000
+
 
 def explain(
     engine: Engine, definition: Definition, max_rows: int, timeout: float | None
@@ -28,12 +31,13 @@ def explain(
         outcome = Outcome(dataset, model, fits[-1], warnings)
         result = summarise(outcome, None, started)
         path = [start.centers, *(fit.following for fit in fits)]
-        steps = tuple(walk(fitting, outcome, path, rows=result.rows <= max_rows))
+        limit = min(max_rows, MAX_DISTANCES // (model.k * len(fits)))
+        steps = tuple(walk(fitting, outcome, path, rows=result.rows <= limit))
     notes = []
-    if result.rows > max_rows > 0:
+    if result.rows > limit > 0:
         notes.append(
-            f"Each row's distances are shown for up to {max_rows:,} rows. "
-            "Narrow the table with --where, or raise --show-rows."
+            f"Each row's distances are left out above {limit:,} rows. "
+            "See --show-rows, or narrow the table with --where."
         )
     if definition.init == "auto" and not definition.centers:
         notes.append(

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from kmeans_sql.api.analysis import CHOOSE_K_GROUPS, SHOWN_ROWS
+from kmeans_sql.api.analysis import CHOOSE_K_GROUPS, MAX_SHOWN_ROWS, SHOWN_ROWS
+from kmeans_sql.cli.files import connect_unless_file, file_options, saved_files
 from kmeans_sql.cli.group import cli
 from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
 
@@ -22,6 +23,7 @@ from kmeans_sql.cli.session import Session, model_options, timeout_option, with_
     help="Some of elbow, silhouette, davies_bouldin, calinski_harabasz, gap, aic, bic, cv and "
     "hierarchy. Default: all.",
 )
+@file_options
 @click.option("--plot", metavar="FILE", help="Draw the scores and each k, as .png or .svg.")
 @timeout_option
 @with_session
@@ -34,9 +36,9 @@ def choose_k(session: Session, **options: Any) -> None:
     """
     from kmeans_sql.cli.analysis_text import describe_choice
 
-    with session.connect(read_only=True) as db:
+    with connect_unless_file(session, options, read_only=True) as db:
         choice = db.choose_k(**options)
-    session.show(choice.to_dict(), lambda: describe_choice(choice))
+    _show(session, choice.to_dict(), describe_choice(choice), options, choice.warnings)
 
 
 @cli.command()
@@ -44,9 +46,11 @@ def choose_k(session: Session, **options: Any) -> None:
 @click.option(
     "--show-rows",
     metavar="N",
-    default=str(SHOWN_ROWS),
-    help=f"Show each row's distances if there are at most this many. Default {SHOWN_ROWS}.",
+    help="Show each row's distances if there are at most this many rows. "
+    f"Default {SHOWN_ROWS}, and {MAX_SHOWN_ROWS} with --export.",
 )
+@file_options
+@click.option("--export", metavar="FILE", help="Save a sheet per iteration as .xlsx.")
 @timeout_option
 @with_session
 def explain(session: Session, **options: Any) -> None:
@@ -58,8 +62,15 @@ def explain(session: Session, **options: Any) -> None:
     """
     from kmeans_sql.cli.analysis_text import describe_explanation
 
-    with session.connect(read_only=True) as db:
+    with connect_unless_file(session, options, read_only=True) as db:
         explanation = db.explain(**options)
-    session.show(explanation.to_dict(), lambda: describe_explanation(explanation))
-    for warning in explanation.result.warnings:
+    text = describe_explanation(explanation, rows=not options["export"])
+    _show(session, explanation.to_dict(), text, options, explanation.result.warnings)
+
+
+def _show(
+    session: Session, data: Any, text: str, options: dict[str, Any], warnings: tuple[str, ...]
+) -> None:
+    session.show(data, lambda: f"{text}\n{saved_files(options)}".rstrip())
+    for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
