@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/plot.installed
 	$(BIN)/kmeans-sql demo
+	$(BIN)/kmeans-sql report PERFIL --out perfil.html
 
 test: .venv/test.installed
 	$(BIN)/pytest -n auto

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kmeans_sql.engines.catalog import Column, Schema, Scratch, Table
-from kmeans_sql.errors import DatabaseError, KMeansError
+from kmeans_sql.errors import DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Dialect, Value
 
 Row = tuple[Any, ...]
@@ -53,6 +53,10 @@ class Engine(ABC):
 
     def count(self, relation: str) -> int:
         return int(self.value(f"SELECT {self.dialect.macro('count')} FROM {relation} AS counted"))
+
+    def standalone(self, select: str) -> str:
+        """A query as the server takes it from a user."""
+        return select
 
     def sql(self, table: Table) -> str:
         """A table's quoted, qualified name."""
@@ -215,6 +219,14 @@ class Engine(ABC):
     def apply_migration(self, schema: Schema, statement: str) -> None:
         """Run one statement of a migration of the schema's bookkeeping."""
         self.query(statement)
+
+    def check_name(self, name: str, option: str) -> None:
+        """Refuse a table name that this database cannot hold. `option` is what changes it."""
+        if len(name.encode()) > self.dialect.max_name_bytes:
+            raise InputError(
+                f"The table name {name} is longer than the {self.dialect.max_name_bytes} bytes "
+                f"that this database keeps. Give a shorter {option}."
+            )
 
     def new_name(self, table: Table) -> str:
         """The name for a CREATE TABLE that this transaction writes itself, and for filling it."""

@@ -16,7 +16,7 @@ from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.space import Space
 
 #: The shares of its parent's rows that a fold aims to keep, at least and at most.
-MIN_SHARE, MAX_SHARE = 0.02, 0.35
+MIN_SHARE, MAX_SHARE = 0.02, 0.22
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Folds:
         share = top.rows / self._points.rows
         least, most = (self._keeping(centers, share * part) for part in (MIN_SHARE, MAX_SHARE))
         margin = min(max(2 * forecast, self._outrun, least), most)
-        return margin if margin > 2 * step else 0
+        return margin if margin > 2.5 * step else 0
 
     def _keeping(self, centers: Centers, share: float) -> float:
         """The margin under which this share of all rows is expected to lie."""

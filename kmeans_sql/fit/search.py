@@ -21,8 +21,10 @@ from kmeans_sql.fit.ward import rounded, shrink
 EFFORT = 250_000
 MAX_FITS = 32
 MAX_ROUNDS = 40
+#: When so many independent starts end at the best fit, there is nothing to escape from.
+CONSENSUS = 8
 #: Two centres move, and where clusters overlap a misplaced mean drags rows along with it.
-AMPLIFICATION = 4
+AMPLIFICATION = 2.5
 SPREAD = Stop(2, 1e-3, momentum=True)
 SETTLE = Stop(15, 1e-3, momentum=True)
 
@@ -35,18 +37,19 @@ def search(
     small, middle, exact = summary.small, summary.middle, summary.exact
     ranked = explore(space, small, k, restarts, chance, thorough=small is exact)
     best = ranked[0]
-    radius = (max(best.cost, 0) / sum(best.weights)) ** (0.5 if space.metric.squared else 1)
+    radius = _radius(space, best)
     if middle is small:
-        return best.following, radius * math.sqrt(k / max(small.rows, 1)) * AMPLIFICATION
+        return best.following, radius * math.sqrt(k / max(small.rows, 1)) * 2 * AMPLIFICATION
     rivals = _rivals(ranked, radius)
     if len(rivals) > 1:
         rivals = [_best_first(converge(space, middle, rivals, Stop(1, measure=True)))[0].following]
     # A sample misplaces a mean by the radius over the root of the cluster's rows.
     error = radius * math.sqrt(k / middle.rows)
-    (fit,) = converge(space, middle, rivals, Stop(60, precision=error, momentum=True), probe=small)
+    settle = Stop(60, precision=error / 2, momentum=True)
+    (fit,) = converge(space, middle, rivals, settle, probe=small)
     # So the move from the summary to this sample also foretells the next one.
     seen = space.metric.movement(rivals[0], fit.following) * math.sqrt(small.rows / middle.rows)
-    return fit.following, max(error * AMPLIFICATION, math.sqrt(seen * error * AMPLIFICATION))
+    return fit.following, AMPLIFICATION * math.sqrt(error * max(seen, error))
 
 
 def explore(
@@ -58,16 +61,20 @@ def explore(
     starts = seed(space, points, k, count, chance, pace=lambda size: max(1, size // 2))
     ranked = _best_first(converge(space, points, starts, SETTLE))
     depth, failures = min(max(k // 3, 1), 10), 0
-    for _ in range(MAX_ROUNDS):
+    agreeing = sum(fit.cost <= ranked[0].cost * (1 + 1e-6) for fit in ranked)
+    for _ in range(MAX_ROUNDS if k > 1 and agreeing < CONSENSUS else 0):
         best = ranked[0].cost
-        agreeing = sum(fit.cost <= best * (1 + 1e-6) for fit in ranked)
-        if k == 1 or best <= 0 or failures >= (4 if thorough else 2) or (not _ and agreeing >= 6):
+        if best <= 0 or failures >= (4 if thorough else 2):
             break
         parents = _different(ranked)[: max(1, count // 2)]
         batch = [parents[index % len(parents)].following for index in range(count)]
         ranked = _best_first(ranked + breathe(space, points, batch, depth, chance))[: 2 * count]
         if ranked[0].cost > best * (1 - (2e-4 if thorough else 2e-3)):
             depth, failures = max(1, depth * 2 // 3), failures + 1
+    if thorough and k > 1 and count > 3:
+        # Among few rows, optima a row or two apart differ enough to matter.
+        nudged = [_nudge(space, ranked[0], (index + 1) / count, chance) for index in range(count)]
+        ranked = _best_first(ranked + converge(space, points, nudged, SETTLE))
     return ranked
 
 
@@ -78,6 +85,16 @@ def breathe(
     spread = converge(space, points, grow(space, points, batch, depth, chance), SPREAD)
     shrunk = [shrink(fit.following, fit.weights, len(batch[0])) for fit in spread]
     return converge(space, points, [tuple(map(space.metric.project, c)) for c in shrunk], SETTLE)
+
+
+def _radius(space: Space, fit: Fit) -> float:
+    """The typical distance from a point to its centre."""
+    return math.pow(max(fit.cost, 0) / sum(fit.weights), 0.5 if space.metric.squared else 1)
+
+
+def _nudge(space: Space, fit: Fit, radii: float, chance: Chance) -> Centers:
+    step = radii * _radius(space, fit) / math.sqrt(len(space.xs))
+    return tuple(space.metric.project([chance.gauss(x, step) for x in c]) for c in fit.following)
 
 
 def _best_first(fits: Sequence[Fit]) -> list[Fit]:

@@ -4,6 +4,9 @@
 {% set weight = "SUM(w)" if weighted else dialect.as_float(sql.count()) %}
 SELECT
     {{ weight }} AS w
+{%- if homes is defined %},
+    CASE WHEN own_x1 IS NULL THEN cluster END AS home
+{%- endif %}
 {%- for x in xs %},
     COALESCE(own_{{ x }}, SUM({{ times }}{{ x }}) / {{ weight }}) AS {{ x }}
 {%- endfor %}
