@@ -76,7 +76,7 @@ class SparkEngine(Engine):
             return BusyError(f"{self.location} is open in another program. Try again later.")
         if re.search("FILE_NOT_EXIST|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", text):
             return BusyError(f"Rows were lost or replaced during the run. Try again. {message}")
-        if re.search(r"SQLSTATE: 22|INVALID_SCHEMA_OR_RELATION_NAME", text):
+        if "SQLSTATE: 22" in text:
             return InputError(message)
         return DatabaseError(message)
 
@@ -263,7 +263,17 @@ class SparkEngine(Engine):
     def apply_migration(self, schema: Schema, statement: str) -> None:
         self._ledger_of(schema).migrate(statement)
 
+    def check_name(self, name: str, option: str) -> None:
+        super().check_name(name, option)
+        if not re.fullmatch(r"\w+", name, re.ASCII):
+            raise InputError(
+                f"Spark cannot name a table {name}. Give a {option} of letters, digits and _."
+            )
+        if re.match("kmeans_(ledger$|new_|old_|lock_)", name.lower()):
+            raise InputError(f"{name} is a bookkeeping table. Use another {option}.")
+
     def new_name(self, table: Table) -> str:
+        self.check_name(table.name, "name")
         return self.sql(self._staging(self._now, table).stage(table) if self._now else table)
 
     def create_table(self, table: Table, select: str) -> None:

@@ -1,6 +1,6 @@
 {% macro hash(values) %}(xxhash64({{ values | join(", ") }}) & 2147483647){% endmacro %}
 
-{% macro as_text(value) %}(CAST({{ value }} AS STRING) COLLATE UTF8_BINARY){% endmacro %}
+{% macro as_text(value, type="") %}(CAST({{ value }} AS STRING) COLLATE UTF8_BINARY){% endmacro %}
 
 {% macro primary_key(columns) %}{% endmacro %}
 
