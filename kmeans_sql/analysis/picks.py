@@ -16,7 +16,7 @@ MIN_GAP, MIN_ERRORS = 0.05, 2.5
 #: So does a silhouette above this, even where a long tail hides them from the gap statistic.
 STRONG_SILHOUETTE = 0.7
 NEAR_HIGHEST = 0.8
-#: These tend to improve without end, so their pick of the last k says little.
+#: These can improve without end, so they say little at the last k, or if there are no clusters.
 OPEN_ENDED = ("aic", "bic", "calinski_harabasz", "cv", "gap")
 
 
@@ -70,7 +70,7 @@ def recommend(
     votes = {method: k for method, k in picks.items() if k in ks}
     tally = Counter[int]()
     for method, k in votes.items():
-        tally[k] += 1 if k == ks[-1] and method in OPEN_ENDED else 4
+        tally[k] += 1 if method in OPEN_ENDED and (k == ks[-1] or found is False) else 4
     best = max(ks, key=lambda k: (tally[k], rounded(silhouettes.get(k) or 0)))
     if found is False:
         verdict = "The data shows no clusters: its rows group no better than evenly spread ones"

@@ -30,7 +30,5 @@ def choose_k(
         if plot:
             from kmeans_sql.reports.choice import plot_choice
 
-            fits = {score.k: candidates.centers[score.k] for score in choice.scores}
-            scores = choice.to_dict()["scores"]
-            plot_choice(plot, candidates.fitting, fits, scores, choice.picks, choice.recommended_k)
+            plot_choice(plot, candidates.fitting, candidates.centers, choice)
     return replace(choice, seconds=time.perf_counter() - started)
