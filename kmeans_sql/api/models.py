@@ -8,6 +8,7 @@ from kmeans_sql.api.base import Commands, Names
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import flag, read_options, read_value
 from kmeans_sql.results.store import find_model
+from kmeans_sql.workflows.saving import File
 
 if TYPE_CHECKING:
     from kmeans_sql.results.history import Run
@@ -26,28 +27,47 @@ class ModelCommands(Commands):
         where: str | None = None,
         key: Names = (),
         keep: Names = (),
+        file: File | None = None,
         output: str | None = None,
+        export: File | None = None,
         soft: bool = False,
         replace: bool = False,
         schema: str | None = None,
         timeout: float | None = None,
+        **reading: Any,
     ) -> "Prediction | Scored":
-        """Classify one row of `values`, or a `table` or `query` into the table `output`."""
-        from kmeans_sql.workflows.predict import Rows, predict_rows
+        """Classify one row of `values`, or a `table`, `query` or `file`.
+
+        The rows go to the table `output` or the file `export`. `reading` are the options of
+        `load` that say how to read a file.
+        """
+        from kmeans_sql.files.options import FileOptions
+        from kmeans_sql.workflows.predict import Request, Rows, predict_file, predict_rows
         from kmeans_sql.workflows.predict_values import predict_values
 
+        how = FileOptions.take(reading)
+        if reading:
+            raise InputError(f"predict has no option {flag(next(iter(reading)))}.")
+        if file is None:
+            how.require_file()
+        if [values, table, query, file].count(None) != 3:
+            raise InputError(
+                "Give the rows to classify with one of --values, --table, --query or --file."
+            )
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
-        rows = Rows(**read_options(chosen))
         controls = self._controls(schema, timeout, replace=replace)
-        if values is None and not (table or query):
-            raise InputError("Give the rows to classify with --values, --table or --query.")
-        for name, value in {**chosen, "output": output}.items():
-            if values is not None and value:
-                raise InputError(f"--values is one row, and does not go with {flag(name)}.")
         store, found = find_model(self.engine, controls.schema, model)
         if values is not None:
+            for name, value in {**chosen, "output": output, "export": export}.items():
+                if value:
+                    raise InputError(f"--values is one row, and does not go with {flag(name)}.")
             return predict_values(store, found, values, soft)
-        return predict_rows(self.engine, store, found, rows, soft, output, controls)
+        if output is not None:
+            read_value("output", parsing.text, output)
+        request = Request(store, found, Rows(**read_options(chosen)), soft)
+        if file is not None:
+            return predict_file(request, file, how, output, export, controls)
+        return predict_rows(self.engine, request, output, export, controls)
 
     def sql_predict(
         self,
@@ -62,11 +82,13 @@ class ModelCommands(Commands):
         schema: str | None = None,
     ) -> str:
         """A SELECT with today's centres in it. By default it reads the model's own source."""
-        from kmeans_sql.workflows.predict import Rows, predict_sql
+        from kmeans_sql.workflows.predict import Request, Rows, predict_sql
 
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
         rows = Rows(**read_options(chosen))
-        return predict_sql(*find_model(self.engine, schema or self.schema, model), rows, soft)
+        return predict_sql(
+            Request(*find_model(self.engine, schema or self.schema, model), rows, soft)
+        )
 
     def models(self, *, schema: str | None = None) -> "list[StoredModel]":
         """The stored models, by name."""

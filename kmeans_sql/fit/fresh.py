@@ -1,17 +1,29 @@
 """How much better a fit from scratch would be than given centres."""
 
-from dataclasses import replace
-
 from kmeans_sql.fit.fitting import Fitting
+from kmeans_sql.fit.geometry import stand_in
+from kmeans_sql.fit.lloyd import Stop, converge
 from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.search import EFFORT, breathe
+
+MAX_TRIES = 8
 
 
 def fresh_gain(fitting: Fitting, centers: Centers) -> float:
-    """The fraction of the cost that the automatic start would save, measured on a sample."""
-    automatic = replace(fitting.definition, centers=(), init="auto", restarts=None)
-    fresh = replace(fitting, definition=automatic).start(len(centers)).centers
-    space = fitting.space
-    kept, found = space.rule.update(space, fitting.summary.middle, [centers, fresh], True)
+    """The fraction of the cost that other centres save on a sample.
+
+    Centres that have followed the rows for long get stuck: two share a cluster and one spans
+    two. One round of splits and merges shows that, for much less than a whole search costs.
+    """
+    space, small, k = fitting.space, fitting.summary.small, len(centers)
+    if k == 1:
+        return 0.0
+    tries = min(max(EFFORT // (small.rows * k * (len(space.xs) + 2)), 2), MAX_TRIES)
+    fits = breathe(stand_in(space), small, [centers] * tries, max(k // 3, 1), fitting.chance)
+    best = min(fits, key=lambda fit: fit.cost).following
+    # A mean that stands in for a medoid would look better than any medoid can be.
+    (rival,) = converge(space, small, [best], Stop(0))
+    kept, found = space.rule.update(space, fitting.summary.middle, [centers, rival.following], True)
     # A cost that is no more than rounding error cannot be lowered.
     noise = 1e-12 * sum(kept.weights) * max(x * x for center in centers for x in center)
     return max(1 - max(found.cost, 0) / kept.cost, 0.0) if kept.cost > noise else 0.0

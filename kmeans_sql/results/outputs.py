@@ -74,11 +74,7 @@ def clear_output(
     engine = store.engine
     wanted = name if isinstance(name, Table) else Table(store.schema, name)
     name = wanted.name
-    if len(name.encode()) > engine.dialect.max_name_bytes:
-        raise InputError(
-            f"The table name {name} is longer than the {engine.dialect.max_name_bytes} bytes that "
-            f"this database keeps. Give a shorter {option}."
-        )
+    engine.check_name(name, option)
     if name.lower() in (store.table(table).name for table in ("format", *MODEL_TABLES)):
         raise InputError(f"{name} is a bookkeeping table. Use another {option}.")
     table = existing_table(engine, wanted)

@@ -32,7 +32,7 @@ class Release:
         engine, outputs, layout = self.store.engine, dict(self.outputs), outcome.layout()
         gated = self.gates is not None and limits_moves(outcome.model.definition)
         moves = Moves()
-        if gated or "moves" in outputs:
+        if gated or "moves" in outputs or not layout.key:
             moves = compare(outcome, self._comparable(layout))
         if gated and moves.keyless and not moves.key_lost:
             raise key_needed(moves.obstacle)

@@ -16,6 +16,7 @@ from kmeans_sql.results.succession import differences, share_source, succeed
 from kmeans_sql.workflows.job_file import JobFile
 from kmeans_sql.workflows.refresh import refresh
 from kmeans_sql.workflows.run import Controls, look_up, run
+from kmeans_sql.workflows.saving import Saving
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,17 @@ def job(
     engine: Engine, file: JobFile, schema: str | None, overrides: Mapping[str, Any]
 ) -> Iterator[Step]:
     """`overrides` are settings that go before the file's, and `schema` comes after them."""
-    for task in file.tasks:
+    savings = [
+        Saving(engine, file.locate(task.files.get("export")), file.locate(task.files.get("plot")))
+        for task in file.tasks
+    ]
+    for task, saving in zip(file.tasks, savings, strict=True):
         settings = {"schema": schema, **task.settings, **overrides}
         rescale = settings.pop("rescale", False)
-        controls = Controls(**settings, in_use=True)
+        controls = Controls(**settings, extras=saving.extras, in_use=True)
         try:
-            step = Step(
-                task.model, _advance(engine, task.model, task.definition, controls, rescale)
-            )
+            result = _advance(engine, task.model, task.definition, controls, rescale)
+            step = Step(task.model, saving.noted(result))
         except KMeansError as error:
             step = Step(task.model, error=error)
         yield step

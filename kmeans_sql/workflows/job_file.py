@@ -31,11 +31,16 @@ SETTINGS: dict[str, parsing.Reader] = {
 }
 
 
+#: The files that a model saves. Their paths count from the job's file.
+FILES = ("export", "plot")
+
+
 @dataclass(frozen=True)
 class Task:
     model: str
     definition: Definition
     settings: dict[str, Any]
+    files: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -72,13 +77,16 @@ class JobFile:
         """The option, else the file's URL, else the environment's. There is no default file."""
         if not given and self.url:
             url = re.sub(r"\$\{(\w+)\}", self._variable, self.url)
-            # A scheduler starts in a folder of its own, so a path counts from the file.
-            return url if re.match(r"[\w+]{2,}:", url) else str(self.path.parent / url)
+            return url if re.match(r"[\w+]{2,}:", url) else str(self.locate(url))
         if url_given := given or os.environ.get("KMEANS_SQL_URL"):
             return url_given
         raise InputError(
             f"A job needs a database. Set url in {self.path}, or use --url or KMEANS_SQL_URL."
         )
+
+    def locate(self, path: str | None) -> Path | None:
+        """A scheduler starts in a folder of its own, so a path counts from the file."""
+        return self.path.parent / Path(path).expanduser() if path else None
 
     def _variable(self, found: re.Match[str]) -> str:
         value = os.environ.get(found[1])
@@ -95,15 +103,16 @@ def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
         given = {key.replace("-", "_"): value for key, value in keys.items()}
         if len(given) < len(keys):
             raise InputError("An option is given twice, with - and with _. Remove one.")
-        _check_keys(given, [*OPTIONS, *SETTINGS])
+        _check_keys(given, [*OPTIONS, *SETTINGS, *FILES])
         if given.setdefault("model", name) != name:
             raise InputError("The heading names the model. Remove the key model.")
-        definition = Definition.parse({n: v for n, v in given.items() if n not in SETTINGS})
+        definition = Definition.parse({n: v for n, v in given.items() if n in OPTIONS})
         k = len(definition.centers) or definition.k
         if k is None:
             raise InputError('Give the number of clusters as k, or k = "auto".')
         resolve_numbering(definition, k if isinstance(k, int) else None)
-        return Task(name, definition, {**shared, **_settings(given)})
+        files = {n: read_value(n, parsing.text, given[n]) for n in FILES if n in given}
+        return Task(name, definition, {**shared, **_settings(given)}, files)
     except InputError as error:
         raise InputError(f"[models.{name}]: {error}") from None
 

@@ -1,6 +1,6 @@
 """`predict`: classify rows with a stored model, which is never refitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,7 @@ from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.files.options import FileOptions
 from kmeans_sql.model import Model
 from kmeans_sql.results.layout import features_on
 from kmeans_sql.results.outputs import Output, clear_output, is_read, writer_of
@@ -20,9 +21,7 @@ from kmeans_sql.results.scoring import Scoring
 from kmeans_sql.results.store import Store
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
 from kmeans_sql.workflows.run import Controls
-
-#: Saves the scored rows elsewhere, given a query for them, and returns notes for the user.
-Export = Callable[[Engine, str], Sequence[str]]
+from kmeans_sql.workflows.saving import File
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,10 @@ class Rows:
     key: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.table and self.query:
-            raise InputError("Name the rows to classify with either --table or --query.")
-
     def find(self, engine: Engine, model: Model) -> Source:
         """With no table or query, the rows are those that the model is fitted on."""
+        if self.table and self.query:
+            raise InputError("Name the rows to classify with either --table or --query.")
         if self.table or self.query:
             return Source.find(engine, self.table, self.query, self.where)
         own = model.definition
@@ -53,46 +50,69 @@ class Rows:
         return source.spell([*(self.key or present), *cols, *self.keep])
 
 
-def scoring_of(
-    engine: Engine, store: Store, model: Model, source: Source, rows: Rows, soft: bool
-) -> Scoring:
-    """`engine` holds the source, and need not be the store's."""
-    features = features_on(source, model)
-    # Where the rows have the weight, one that lacks it gets no cluster, as in the clusters table.
-    weight = source.columns.get(model.definition.weight or "")
-    reader = Reader(
-        engine.dialect,
-        source.relation,
-        features,
-        Feature(weight.name, weight.type) if weight and weight.kind == "number" else None,
-        model.metric.unit_length,
-    )
-    copied = rows.copied(source, store.layout(model.name).key, [f.column for f in features])
-    return Scoring(model, reader, copied, soft)
+@dataclass(frozen=True)
+class Request:
+    store: Store
+    model: Model
+    rows: Rows
+    soft: bool
+
+    def scoring(self, engine: Engine, source: Source) -> Scoring:
+        """`engine` holds the source, and need not be the store's."""
+        model, features = self.model, features_on(source, self.model)
+        # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
+        weight = source.columns.get(model.definition.weight or "")
+        reader = Reader(
+            engine.dialect,
+            source.relation,
+            features,
+            Feature(weight.name, weight.type) if weight and weight.kind == "number" else None,
+            model.metric.unit_length,
+        )
+        key, cols = self.store.layout(model.name).key, [f.column for f in features]
+        return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
 
 
-def predict_sql(store: Store, model: Model, rows: Rows, soft: bool) -> str:
-    engine = store.engine
-    source = rows.find(engine, model)
+def predict_sql(request: Request) -> str:
+    engine = request.store.engine
+    source = request.rows.find(engine, request.model)
     if table := source.table:
         # Without the database's name, the statement still runs in a copy of the database.
         portable = engine.dialect.quote(*table.schema.label, table.name)
         source = replace(source, relation=source.relation.replace(engine.sql(table), portable, 1))
-    return scoring_of(engine, store, model, source, rows, soft).rows()
+    return engine.standalone(request.scoring(engine, source).rows())
+
+
+def predict_file(
+    request: Request,
+    file: File,
+    reading: FileOptions,
+    output: str | None,
+    export: File | None,
+    controls: Controls,
+) -> Scored:
+    """The file is read into memory, and only the model comes from the database."""
+    from kmeans_sql.files.source import open_file
+
+    if output:
+        raise InputError("The rows of --file go to --export. For a table, `load` the file first.")
+    numeric = [feature.column for feature in request.model.features if not feature.is_text]
+    with open_file(file, reading, request.store.engine, numeric, export) as opened:
+        request = replace(request, rows=replace(request.rows, table=opened.table))
+        scored = predict_rows(opened.engine, request, None, export, controls)
+    return replace(scored, warnings=(*opened.contents.notes, *scored.warnings))
 
 
 def predict_rows(
-    engine: Engine,
-    store: Store,
-    model: Model,
-    rows: Rows,
-    soft: bool,
-    output: str | None,
-    controls: Controls,
-    export: Export | None = None,
+    engine: Engine, request: Request, output: str | None, export: File | None, controls: Controls
 ) -> Scored:
-    source = rows.find(engine, model)
-    scoring = scoring_of(engine, store, model, source, rows, soft)
+    store, model, saved = request.store, request.model, None
+    if export is not None:
+        from kmeans_sql.files.export import Export
+
+        saved = Export(export, store.engine)
+    source = request.rows.find(engine, model)
+    scoring = request.scoring(engine, source)
     fitted_on = _fitted_on(store, model) if output else None
     with engine.transaction(source.whole, controls.timeout):
         target = _clear(store, model, output, source, controls.replace) if output else None
@@ -110,8 +130,8 @@ def predict_rows(
             )
         unseen = count_unseen(engine, relation, scoring.features())
         warnings = [describe_unseen(unseen)] if unseen else []
-        if export:
-            warnings += export(engine, f"SELECT * FROM {relation} AS scored")
+        if saved:
+            warnings += saved.rows(engine, f"SELECT * FROM {relation} AS scored")
     shares = (Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
     written = str(target) if target else None
     total = sum(sizes.values())

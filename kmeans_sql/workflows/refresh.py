@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 from kmeans_sql.data.dataset import Dataset, prepare
@@ -31,6 +32,8 @@ from kmeans_sql.workflows.run import Controls
 
 #: A fresh fit is clearly better if it would lower the SSE by this fraction.
 CLEAR_GAIN = 0.05
+#: A guess at a night's movement, as a fraction of the least gap between centres. Only for speed.
+USUAL_DRIFT = 0.05
 
 
 @dataclass(frozen=True)
@@ -83,9 +86,9 @@ def _refresh(
 ) -> Refreshed:
     dataset, start = _read(store.engine, work, rescale)
     fitting = Fitting.begin(dataset, start.definition, start.k)
-    fit = _unchanged(store, dataset, start) or fitting.finish(Start(start.centers))
+    fit = _unchanged(store, dataset, start) or fitting.finish(_warm(start), plain=True)
     outcome = Outcome(dataset, replace(start, centers=fit.centers), fit)
-    gain = fresh_gain(fitting, fit.centers) if start.k > 1 else 0.0
+    gain = fresh_gain(fitting, fit.centers)
     unseen = count_unseen(store.engine, dataset.source.relation, dataset.features)
     release = Release(
         store,
@@ -122,6 +125,12 @@ def _read(engine: Engine, work: Plan, rescale: bool) -> tuple[Dataset, Model]:
         centers = tuple(map(model.metric.project, moved))
         model = replace(model, features=dataset.features, centers=centers)
     return dataset, model
+
+
+def _warm(model: Model) -> Start:
+    """A night moves the centres little, so the rows are folded before the first pass."""
+    gap = min((math.dist(*pair) for pair in combinations(model.centers, 2)), default=0)
+    return Start(model.centers, USUAL_DRIFT * gap)
 
 
 def _unchanged(store: Store, dataset: Dataset, start: Model) -> Fit | None:

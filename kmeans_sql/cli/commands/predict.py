@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kmeans_sql.cli.files import export_option, file_options
 from kmeans_sql.cli.group import cli, sql
 from kmeans_sql.cli.printing import shown, table
 from kmeans_sql.cli.session import Command, Session, model_options, timeout_option, with_session
@@ -27,6 +28,8 @@ def scoring_options(command: Command) -> Command:
 @click.argument("model")
 @click.option("--values", metavar="a=1,b=2", help="One row to classify.")
 @scoring_options
+@file_options
+@export_option
 @click.option("--output", metavar="T", help="The table to write the classified rows to.")
 @click.option("--replace", is_flag=True, help="Overwrite a table that the model did not write.")
 @timeout_option
@@ -44,7 +47,10 @@ def predict(session: Session, **options: Any) -> None:
     with session.connect(read_only=not options["output"]) as db:
         found = db.predict(**options)
     session.show(
-        found.to_dict(), lambda: _one_row(found) if isinstance(found, Prediction) else _rows(found)
+        found.to_dict(),
+        lambda: (
+            _one_row(found) if isinstance(found, Prediction) else _rows(found, options["export"])
+        ),
     )
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)
@@ -72,10 +78,11 @@ def _one_row(found: "Prediction") -> str:
     return table(["cluster_id", "cluster_label", "distance", *shares], [row])
 
 
-def _rows(found: "Scored") -> str:
+def _rows(found: "Scored", export: str | None) -> str:
     sizes = table(["cluster", "label", "rows"], [[c.id, c.label, c.size] for c in found.clusters])
+    written = ", ".join(filter(None, [found.output, export]))
     skipped = f", {shown(found.skipped_rows)} skipped" * bool(found.skipped_rows)
     return (
         f"{sizes}\n\nClassified: {shown(found.rows)} rows{skipped}\n"
-        f"Wrote:      {found.output or 'no table (name one with --output)'}"
+        f"Wrote:      {written or 'nothing (give --output or --export)'}"
     )
