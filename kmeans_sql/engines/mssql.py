@@ -8,6 +8,7 @@ the model's.
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import pymssql
 import sqlalchemy
@@ -17,7 +18,7 @@ from kmeans_sql.engines.catalog import Schema, Scratch, Table
 from kmeans_sql.engines.mssql_catalog import SQLServerCatalog
 from kmeans_sql.engines.mssql_connection import Connection
 from kmeans_sql.engines.mssql_text import lifted, nested
-from kmeans_sql.errors import InputError, KMeansError
+from kmeans_sql.errors import BusyError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.tsql import TSQL
 
@@ -95,16 +96,18 @@ class SQLServerEngine(SQLServerCatalog):
         self._deferred = False
         self._temporary.clear()
         while self._locks:
-            self._run(f"EXEC sp_releaseapplock {self._locks.pop()}, @LockOwner = 'Session'")
+            # A lost connection has freed its locks, and does not undo a commit.
+            with suppress(BusyError):
+                self._run(f"EXEC sp_releaseapplock {self._locks.pop()}")
 
     def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
-        resource = f"@Resource = {self.dialect.text(lock_name(schema, name))}"
+        lock = f"@Resource = {self.dialect.text(lock_name(schema, name))}, @LockOwner = 'Session'"
         ((status,),) = self._run(
-            f"DECLARE @status INT; EXEC @status = sp_getapplock {resource}, @LockMode = 'Exclusive',"
-            f" @LockOwner = 'Session', @LockTimeout = {wait * LOCK_SECONDS * 1000}; SELECT @status"
+            f"DECLARE @status INT; EXEC @status = sp_getapplock {lock},\n"
+            f"    @LockMode = 'Exclusive', @LockTimeout = {wait * LOCK_SECONDS * 1000}; SELECT @status"
         )
         if status >= 0:
-            self._locks.append(resource)
+            self._locks.append(lock)
         return bool(status >= 0)
 
     def steady(self, table: Table) -> bool:

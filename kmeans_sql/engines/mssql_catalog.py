@@ -65,8 +65,8 @@ class SQLServerCatalog(Engine):
 
     def schemas(self) -> list[Schema]:
         rows = self._run(
-            "SELECT name, CASE name WHEN SCHEMA_NAME() THEN 1 WHEN 'dbo' THEN 2 ELSE 3 END AS place\n"
-            "FROM sys.schemas ORDER BY place, name"
+            "SELECT name, CASE name WHEN SCHEMA_NAME() THEN 1 WHEN 'dbo' THEN 2 ELSE 3 END\n"
+            "FROM sys.schemas ORDER BY 2, name"
         )
         return [Schema((name,), (name,), place < 3) for name, place in rows]
 
@@ -79,8 +79,9 @@ class SQLServerCatalog(Engine):
     def tables(self, schema: Schema) -> list[Table]:
         name = self.dialect.text(schema.path[0])
         rows = self._run(
-            f"SELECT TABLE_NAME, TABLE_TYPE FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = {name}\n"
-            f"UNION ALL SELECT name, 'SYNONYM' FROM sys.synonyms WHERE schema_id = SCHEMA_ID({name})"
+            "SELECT TABLE_NAME, TABLE_TYPE FROM INFORMATION_SCHEMA.TABLES\n"
+            f"WHERE TABLE_SCHEMA = {name} UNION ALL\n"
+            f"SELECT name, 'SYNONYM' FROM sys.synonyms WHERE schema_id = SCHEMA_ID({name})"
         )
         return [Table(schema, name, kind != "BASE TABLE") for name, kind in rows]
 

@@ -1,8 +1,9 @@
 """SQL Server or Babelfish: a new schema for each test, at KMEANS_SQL_TEST_MSSQL_URL."""
 
 import os
+import re
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 import pymssql
@@ -24,6 +25,25 @@ KINDS = {
     "SN": "SYNONYM",
     "U": "TABLE",
 }
+
+#: Tests of what Babelfish 4.3 cannot do, which run only on SQL Server.
+NOT_ON_BABELFISH = {
+    "test_odd_names_and_labels_stay_text": "it misreads ]] in a name",
+    "test_values_too_large_to_square_are_refused": "its overflow has no error number",
+    "test_a_model_of_a_query_with_a_common_table_expression": "it cannot describe WITH",
+}
+
+
+def excludes(nodeid):
+    return re.search(r"::(\w+)", nodeid)[1] in NOT_ON_BABELFISH and is_babelfish()
+
+
+@cache
+def is_babelfish():
+    if not URL:
+        return False
+    with kmeans_sql.connect(URL) as db:
+        return "Babelfish" in db.engine.value("SELECT @@VERSION")
 
 
 class Recycled:

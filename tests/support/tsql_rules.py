@@ -79,6 +79,10 @@ def _functions(before, name, inside, after):
     window = after[1] if after[:1] == ["OVER"] else None
     if name not in FUNCTIONS | AGGREGATES | RANKINGS:
         yield f"195: {name} is no known function"
+    if name == "POWER" and all(
+        is_in(item, {"-", "."}) or str(item).isdigit() for item in split(inside)[0]
+    ):
+        yield "POWER has the type of its base, so this one is rounded"
     if name == "ROUND" and len(split(inside)) < 2:
         yield "189: ROUND needs a length"
     if name in RANKINGS and "ORDER" not in (window or ()):
@@ -108,11 +112,17 @@ def _grouping(select):
 
 
 def _ordering(select):
-    for item in split(select["ORDER"]):
-        expression = item[:-1] if is_in(item[-1], {"ASC", "DESC"}) else item
-        if len(expression) > 1 and (used := _new_names(select) & _names(expression)):
+    keys = [
+        item[:-1] if is_in(item[-1], {"ASC", "DESC"}) else item for item in split(select["ORDER"])
+    ]
+    for key in keys:
+        if len(key) > 1 and (used := _new_names(select) & _names(key)):
             yield f"207: an expression in ORDER BY uses the alias {min(used)}"
-        if select["SELECT"][:1] == ["DISTINCT"] and "SELECT" in words(item):
+        if len(key) > 1 and _is_constant(key):
+            yield "408: ORDER BY has a constant"
+        if keys.count(key) > 1:
+            yield "169: ORDER BY has a column twice"
+        if "SELECT" in words(key) and select["SELECT"][:1] == ["DISTINCT"]:
             yield "145: SELECT DISTINCT is ordered by what it does not select"
 
 
@@ -120,6 +130,8 @@ def _subqueries(group):
     if group[:1] == ["WITH"] and "SELECT" in group:
         yield "156: a subquery starts with WITH"
     for select in selects(group):
+        if "UNION" in group and "SELECT" in words(select["ORDER"]):
+            yield "104: a UNION is ordered by what it does not select"
         if select["ORDER"] and not (_is_limited(select) or select["FOR"]):
             yield "1033: a subquery has ORDER BY without a row limit"
 

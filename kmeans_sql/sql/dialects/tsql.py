@@ -21,8 +21,9 @@ TSQL = _TransactSQL(
     name_type="NVARCHAR(200)",
     time_type="DATETIME2(6)",
     quotes=("[", "]"),
-    # Babelfish reads 1e0 as a decimal.
+    # Babelfish reads 1e0 as a decimal, and casts no BIT to FLOAT.
     float_literal="CAST({} AS FLOAT)",
+    float_by_way_of={"bit": "INT"},
     text_literal="N'{}'",
     # SQL Server copies a subquery's expressions into every use, so nested ones multiply until the
     # statement fails with error 8632. It does not copy them across a row limit.
