@@ -1,5 +1,6 @@
 """`--export`: rows of any engine to a file."""
 
+import re
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
@@ -36,9 +37,7 @@ class Export:
 
         `more_sheets` are DuckDB queries that read no table.
         """
-        # DuckDB can query a file in place.
-        if self.path.exists() and any(f"{c}{self.path.name}'" in select for c in "'/\\"):
-            raise InputError(f"The query reads {self.path}. Export to another file.")
+        self._check_query(select)
         engine.progress(f"Writing {self.path}")
         with transfer_for(engine).fetch(select) as (local, query):
             return write_file(local, self.path, {"Rows": query, **more_sheets})
@@ -46,8 +45,14 @@ class Export:
     def clusters(self, outcome: Outcome, result: Result) -> list[str]:
         """Save a fit's rows and centres. With every column kept, they are in the source's order."""
         check_export(self.path, result.rows + result.skipped_rows)
+        self._check_query(outcome.model.definition.query or "")
         columns = outcome.columns()
         if outcome.model.definition.keep == ("*",):
             columns = output_columns(list(outcome.dataset.source.columns))
         centres = centroids(DUCKDB, result, datetime.now(UTC))
         return self.rows(outcome.dataset.engine, outcome.rows(columns), Centres=centres)
+
+    def _check_query(self, sql: str) -> None:
+        # DuckDB can query a file in place.
+        if self.path.exists() and re.search(rf"""['"/\\]{re.escape(self.path.name)}['"]""", sql):
+            raise InputError(f"The query reads {self.path}. Export to another file.")

@@ -18,7 +18,7 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid
 from kmeans_sql.files.quoting import identifier, literal, one_file
-from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number
+from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number, number
 
 _MISFIT = "a cell does not fit the type of its column"
 
@@ -97,13 +97,21 @@ class TypedTable:
             chosen = self._choose()
             if all(chosen[column] in column.contenders() for column in self.columns):
                 try:
-                    self._create(chosen)
+                    self._create_quickly(chosen)
                 except duckdb.InvalidInputException as error:
                     if _MISFIT not in str(error):
                         raise
                 else:
                     return True
         return False
+
+    def _create_quickly(self, chosen: dict[Column, Spelling]) -> None:
+        # A column that is wanted as numbers holds no code that a bare cast could damage.
+        plain = number(".", "", padded=True)
+        try:
+            self._create(chosen, bare=[column for column in chosen if chosen[column] == plain])
+        except duckdb.ConversionException:
+            self._create(chosen)
 
     def _examine_all_cells(self) -> None:
         examined: set[tuple[Column, Spelling]] = set()
@@ -149,7 +157,7 @@ class TypedTable:
             f"as a number. {fix}"
         )
 
-    def _create(self, chosen: dict[Column, Spelling]) -> None:
+    def _create(self, chosen: dict[Column, Spelling], bare: Collection[Column] = ()) -> None:
         fail = f"error({literal(_MISFIT)})"
         values, blanks = [], []
         for column, spelling in chosen.items():
@@ -157,6 +165,8 @@ class TypedTable:
                 # Spreadsheets pad rows with empty columns. Check them, but do not keep them.
                 misfit = spelling.misfit(_cell(column))
                 blanks.append(f"CASE WHEN {misfit} THEN {fail} ELSE true END")
+            elif column in bare:
+                values.append(f"{_cell(column)}::DOUBLE AS {identifier(column.name)}")
             else:
                 values.append(f"{spelling.value(_cell(column), fail)} AS {identifier(column.name)}")
         # A first cell that starts with a visible ASCII character spares most rows the trimming.

@@ -79,6 +79,7 @@ def _clear(engine: Engine, wanted: Table, replace: bool) -> tuple[Table, bool]:
     tables = {table.name: table for table in engine.tables(wanted.schema)}
     found = tables.get(names.find(wanted.name, tables) or "")
     if found is None:
+        engine.check_name(wanted.name, "--table")
         return Table(wanted.schema, _stored(engine, wanted.name)), False
     if found.is_view:
         raise InputError(f"{found.name} is a view, which is never replaced. Use another --table.")
@@ -94,7 +95,7 @@ def _stored(engine: Engine, name: str) -> str:
     dialect = engine.dialect
     if len(name.encode()) > dialect.max_name_bytes:
         raise InputError(
-            f"The name {name} is longer than the {dialect.max_name_bytes} bytes that this "
+            f"The column name {name} is longer than the {dialect.max_name_bytes} bytes that this "
             "database keeps. Shorten it."
         )
     return name.lower() if dialect.folds_names and re.fullmatch(r"\w+", name, re.ASCII) else name

@@ -138,3 +138,8 @@ def test_amounts_need_no_option(read, cents, marks):
 def test_the_position_of_a_cell_does_not_change_its_value(read, usual, odd):
     early = column(read, [usual, odd], decimal=".")
     assert column(read, [usual] * (SAMPLE_ROWS + 5) + [odd], decimal=".")[-2:] == early
+
+
+@pytest.mark.parametrize(("cell", "value"), [("n/a", None), ("1,234.5", 1234.5), ("(2)", -2)])
+def test_a_late_surprise_in_a_column_wanted_as_numbers(read, cell, value):
+    assert column(read, ["1.5"] * 300 + [cell], numeric=["x"])[-2:] == [1.5, value]

@@ -73,13 +73,17 @@ class ServerTransfer(Transfer):
         declared: Mapping[str, str],
     ) -> None:
         """Insert batches of JSON, which a server parses far faster than a list of VALUES."""
-        engine, target = self.engine, self.engine.written(table)
         local.execute(f"SELECT to_json([{', '.join(cells)}])::VARCHAR FROM ({query})")
         for batch in _batches(local, self.batch_size):
-            rows = engine.dialect.text(f"[{','.join(batch)}]")
-            engine.query(
-                engine.dialect.render("files/insert_json", table=target, types=declared, rows=rows)
-            )
+            self.insert(table, declared, batch)
+
+    def insert(self, table: Table, declared: Mapping[str, str], batch: Sequence[str]) -> None:
+        """Add rows, each given as a JSON array of strings."""
+        dialect, target = self.engine.dialect, self.engine.written(table)
+        rows = dialect.text(f"[{','.join(batch)}]")
+        self.engine.query(
+            dialect.render("files/insert_json", table=target, types=declared, rows=rows)
+        )
 
     @contextmanager
     def fetch(self, select: str) -> Iterator[tuple[DuckDBPyConnection, str]]:

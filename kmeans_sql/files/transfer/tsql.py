@@ -1,10 +1,12 @@
 """SQL Server takes rows through OPENJSON."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.mssql import SQLServerEngine
 from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
 
@@ -19,6 +21,15 @@ class SQLServerTransfer(ServerTransfer):
             # A FLOAT holds no NaN or Infinity. A fit skips them as it does NULL.
             return f"CASE WHEN isfinite({column}) THEN {column}::VARCHAR END"
         return super().as_text(column, kind)
+
+    def insert(self, table: Table, declared: Mapping[str, str], batch: Sequence[str]) -> None:
+        # Babelfish's OPENJSON leaves escapes such as \t as they are.
+        escaped = [json.loads(row) for row in batch if "\\" in row]
+        engine, context = self.engine, {"table": self.engine.sql(table), "types": declared}
+        for start in range(0, len(escaped), 1000):
+            rows = escaped[start : start + 1000]
+            engine.query(engine.dialect.render("files/insert_values", rows=rows, **context))
+        super().insert(table, declared, [row for row in batch if "\\" not in row])
 
     def download(self, select: str, path: Path) -> dict[str, str]:
         with self.engine._statement(select):
