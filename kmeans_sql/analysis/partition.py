@@ -33,8 +33,10 @@ class Partition:
 
     @classmethod
     def measure(cls, space: Space, points: Points, centers: Centers) -> Self:
-        shape = {"axes": list(zip(*centers, strict=True)), "metric": space.metric}
-        (found,) = space.by_cluster("analysis/spread", points, [centers], False, **shape)
+        axes = list(zip(*centers, strict=True))
+        (found,) = space.by_cluster(
+            "analysis/spread", points, [centers], False, axes=axes, metric=space.metric
+        )
         groups = []
         for center, row in zip(centers, found, strict=True):
             if row:

@@ -67,7 +67,7 @@ def recommend(
     picks: Mapping[str, int | None], ks: Sequence[int], silhouettes: Curve, found: bool | None
 ) -> tuple[int, str]:
     """The k that most methods pick, and why. The silhouette decides a tie."""
-    votes = {method: k for method, k in picks.items() if k in ks}
+    votes = {method: k for method, k in picks.items() if k and k in ks}
     tally = Counter[int]()
     for method, k in votes.items():
         tally[k] += 1 if method in OPEN_ENDED and (k == ks[-1] or found is False) else 4

@@ -17,7 +17,7 @@ from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.hierarchy import hierarchies
 from kmeans_sql.options import Definition
 
-#: With no range given, k goes from 2 to the first of these, and on while the best k is at the end.
+#: With no range given, k goes from 2 to the first of these, or to a later one if the data asks.
 DEFAULT_ENDS = (10, 20, 30)
 Finding = tuple[picks.Curve, int | None]
 
@@ -40,12 +40,22 @@ def survey(
         notes = [f"k stops at {points}, the number of distinct points."] * (points < ks[-1])
         return Comparison(candidates, probe, possible, notes).choice(methods), candidates
     most = min(points, max(dataset.census.point_rows // 2, 2))
-    for end in DEFAULT_ENDS:
+    # Many clusters side by side look like none at a small k, but the hierarchy sees them cheaply.
+    ahead = range(2, min(DEFAULT_ENDS[-1] - 1, points // 3))
+    hint = picks.highest(_steps(fitting, ahead), ahead) if ahead else None
+    for end in (end for end in DEFAULT_ENDS if end > (hint or 0)):
         comparison = Comparison(candidates, probe, range(2, min(end, most) + 1))
         choice = comparison.choice(methods)
         if not comparison.unfinished(choice.picks) or end >= most:
             break
     return choice, candidates
+
+
+def _steps(fitting: Fitting, ks: Sequence[int]) -> picks.Curve:
+    """How much higher the dendrogram's next merge is than the one that left k clusters."""
+    chance = own_chance(fitting, "hierarchy")
+    (tree,) = hierarchies(fitting.space, fitting.summary.small, ks[-1], chance)
+    return {k: tree.height(k - 1) / tree.height(k) for k in ks if k > 1 and tree.height(k)}
 
 
 @dataclass
@@ -134,11 +144,7 @@ class Comparison:
         return curve, picks.elbow({k: math.log(e) for k, e in errors.items() if e}, self.ks)
 
     def hierarchy(self) -> Finding:
-        chance = own_chance(self.fitting, "hierarchy")
-        (tree,) = hierarchies(self.space, self.fitting.summary.small, self.ks[-1], chance)
-        curve = {
-            k: tree.height(k - 1) / tree.height(k) for k in self.ks if k > 1 and tree.height(k)
-        }
+        curve = _steps(self.fitting, self.ks)
         return curve, picks.highest(curve, self.ks)
 
     def _criterion(self, penalty: float) -> Finding:
