@@ -25,7 +25,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=25,
+    max_examples=min(getattr(ENGINES[name], "EXAMPLES", 25) for name in CHOSEN),
     database=None,
     phases=[Phase.explicit, Phase.generate],
     suppress_health_check=list(HealthCheck),

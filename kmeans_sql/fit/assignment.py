@@ -40,11 +40,12 @@ def operand(
     batch: Sequence[Centers],
     rows: float | None = None,
     distances: bool = False,
+    joined: bool = False,
 ) -> Operand:
     """The centres of one fit as literals, or those of several fits with one k as a table.
 
     Given the number of `rows` to be scored, it may pack the centres. With `distances`, the scores
-    are never dot products.
+    are never dot products. With `joined`, even one fit is a table.
     """
     k, dimensions = len(batch[0]), len(batch[0][0])
     dot = metric.euclidean and not distances and all(map(_well_conditioned, batch))
@@ -57,7 +58,7 @@ def operand(
     else:
         literals = [[dialect.number(v) for v in _values(centers, dot)] for centers in batch]
     terms, table = literals[0], None
-    if len(batch) > 1:
+    if len(batch) > 1 or joined:
         terms = numbered("c", len(terms))
         numbered_rows = [[str(fit), *row] for fit, row in enumerate(literals)]
         table = dialect.macro("inline_table", numbered_rows, "centers", ["fit", *terms])

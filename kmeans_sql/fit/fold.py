@@ -77,11 +77,12 @@ class Folds:
 
     def _margin(self, top: Points, centers: Centers, step: float, forecast: float) -> float:
         """The margin for one more fold, or 0 if it would not repay its cost."""
-        cheap = top.rows <= self._space.engine.dialect.cheap_rows
-        if cheap or self._futile or len(centers) == 1 or not math.isfinite(forecast):
+        cheap = self._space.engine.dialect.cheap_rows / max(top.rows, 1)
+        if cheap >= 1 or self._futile or len(centers) == 1 or not math.isfinite(forecast):
             return 0
         share = top.rows / self._points.rows
-        least, most = (self._keeping(centers, share * part) for part in (MIN_SHARE, MAX_SHARE))
+        parts = (min(max(MIN_SHARE, cheap / 2), MAX_SHARE), MAX_SHARE)
+        least, most = (self._keeping(centers, share * part) for part in parts)
         margin = min(max(2 * forecast, self._outrun, least), most)
         return margin if margin > 2.5 * step else 0
 

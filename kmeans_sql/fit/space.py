@@ -57,10 +57,15 @@ class Space:
         return Points(table.sql, table.rows)
 
     def assign(
-        self, points: Points, batch: Sequence[Centers], carry: Sequence[str] = (), **how: Any
+        self,
+        points: Points,
+        batch: Sequence[Centers],
+        carry: Sequence[str] = (),
+        joined: bool = False,
+        **how: Any,
     ) -> str:
         """The assignment SELECT, with the weights."""
-        centers = operand(self.engine.dialect, self.metric, batch, points.rows)
+        centers = operand(self.engine.dialect, self.metric, batch, points.rows, joined=joined)
         carried = ["w"] * points.weighted + list(carry)
         return assign(self.engine.dialect, self.metric, points.sql, centers, carried, **how)
 
@@ -79,7 +84,8 @@ class Space:
         """
         found: list[list[Row | None]] = [[None] * len(centers) for centers in batch]
         for members in self._groups(batch):
-            assigned = self.assign(points, [batch[i] for i in members], carry, measure=measure)
+            joined, fits = self.engine.dialect.compiles_literals, [batch[i] for i in members]
+            assigned = self.assign(points, fits, carry, joined, measure=measure)
             shape = {"assigned": assigned, "batch": len(members) > 1, "measure": measure}
             for row in self.engine.query(self.render(template, points, **shape, **context)):
                 found[members[row[0]]][row[1] - 1] = row[2:]
