@@ -104,7 +104,8 @@ class SQLServerEngine(SQLServerCatalog):
         lock = f"@Resource = {self.dialect.text(lock_name(schema, name))}, @LockOwner = 'Session'"
         ((status,),) = self._run(
             f"DECLARE @status INT; EXEC @status = sp_getapplock {lock},\n"
-            f"    @LockMode = 'Exclusive', @LockTimeout = {wait * LOCK_SECONDS * 1000}; SELECT @status"
+            f"    @LockMode = 'Exclusive', @LockTimeout = {wait * LOCK_SECONDS * 1000};\n"
+            "SELECT @status"
         )
         if status >= 0:
             self._locks.append(lock)

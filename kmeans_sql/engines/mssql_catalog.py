@@ -122,7 +122,7 @@ class SQLServerCatalog(Engine):
     def reads(self, select: str, table: Table) -> bool:
         # The dependency views and query plans need rights that an analyst seldom has, so this
         # follows names through the definitions of views, functions and synonyms.
-        named, seen, hidden = mentions(select), set(), False
+        named, seen, hidden = mentions(select), set[str](), False
         while not _is_named(table.schema.path[0], table.name, named):
             words = {word for _, word in named if word[:1] != "'"} - seen
             if not words:

@@ -5,7 +5,7 @@ import selectors
 import threading
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
 import pymssql
 import sqlalchemy
@@ -14,7 +14,8 @@ from kmeans_sql.engines import server
 from kmeans_sql.engines.base import Row
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 
-_OPTIONS = ("encryption", "login_timeout", "appname", "tds_version", "charset", "read_only")
+_OPTIONS = ("encryption", "login_timeout", "appname")
+_NEEDLESS = ("driver", "charset", "tds_version")
 _ODBC_ENCRYPT = {"no": "request", "false": "request", "optional": "request", "strict": "strict"}
 _LOOPBACK = (None, "localhost", "127.0.0.1", "::1")
 
@@ -39,7 +40,7 @@ class Connection:
             self._pooled, self.location = server.connect(target, "mssql+pymssql", {})
         except BusyError as error:
             raise _refusal(error, url) from None
-        self._driver: Any = self._pooled.driver_connection
+        self._driver = cast(Any, self._pooled.driver_connection)
         self._pooled.detach()
         self._driver.autocommit(True)
         self._stop = threading.Event()
@@ -106,7 +107,9 @@ def options(url: sqlalchemy.URL) -> dict[str, Any]:
             found[key] = value
         elif key == "encrypt":
             found["encryption"] = _ODBC_ENCRYPT.get(word, "require")
-        elif key != "driver" and (key, word) != ("trustservercertificate", "yes"):
+        elif (key, word) == ("applicationintent", "readonly"):
+            found["read_only"] = "1"
+        elif key not in _NEEDLESS and (key, word) != ("trustservercertificate", "yes"):
             raise InputError(
                 f"The URL's option {name} is not supported. Write "
                 f"mssql://user:password@host:port/database, with any of {', '.join(_OPTIONS)}."

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import pytest
@@ -137,6 +138,24 @@ def test_a_model_is_held_until_the_transaction_ends(box):
             with pytest.raises(BusyError, match="Another run"):
                 other.run(k=2, **QUICK)
         assert other.run(k=2, **QUICK).k == 2
+
+
+@server
+def test_a_reader_sees_the_old_rows_or_waits_for_the_new(box):
+    box.fit([1, 2, 9], 2, init="first")
+    with box.second() as other, ThreadPoolExecutor(1) as pool:
+        reads = []
+
+        def read_while_empty(sql, seconds):
+            if sql.startswith(f"DELETE FROM {table}"):
+                reads.append(pool.submit(other.db.engine.query, select))
+                wait(reads, timeout=2)
+
+        table = box["points_clusters"]
+        select = f"SELECT cluster_id FROM {table} ORDER BY id"
+        box.db.engine.echo = read_while_empty
+        box.run(k=3, **QUICK)
+        assert reads[0].result() in ([(1,), (1,), (2,)], [(1,), (2,), (3,)])
 
 
 @server

@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from kmeans_sql.data.features import Feature
+from kmeans_sql.data.points import Reader
 from kmeans_sql.engines import mssql
 from kmeans_sql.fit import summary
+from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
+from kmeans_sql.results.score import score
 from kmeans_sql.sql.dialects.tsql import TSQL
 from tests.support.reference import lloyd
-from tests.support.sandbox import Sandbox, sizes_of
+from tests.support.sandbox import Sandbox
 from tests.support.tsql import check
 from tests.tsql.understudy import Understudy
 
@@ -124,3 +128,19 @@ def test_the_macros_give_plain_lloyd(stage, k, width):
     assert stage.labels() == [result.fitted.ids[j] for j in expected.labels]
     assert result.sse == approx(expected.sse)
     check(stage.db.engine.connection.sent)
+
+
+# Far from the origin, scores are differences. Near it, they are dot products.
+@pytest.mark.parametrize(
+    ("k", "offset"), [(MAX_CLUSTERS, 0), (MAX_COORDINATES // MAX_DIMENSIONS, 1e6)]
+)
+def test_the_largest_model_can_be_compiled(stage, k, offset):
+    points = np.random.default_rng(0).normal(offset, size=(k, MAX_COORDINATES // k))
+    model = replace(
+        stage.fit([1, 2], 1, no_write=True, init="first").fitted,
+        features=tuple(Feature(f"c{i}", "int") for i in range(points.shape[1])),
+        centers=tuple(map(tuple, points.tolist())),
+        ids=tuple(range(1, k + 1)),
+        labels=("a",) * k,
+    )
+    check([score(model, Reader(TSQL, "t", model.features), {"a]b": "a]b"})])
