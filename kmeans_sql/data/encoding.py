@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.catalog import Column
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import Definition
 
@@ -34,7 +35,7 @@ def encode(engine: Engine, source: Source, definition: Definition) -> list[Featu
     features: list[Feature] = []
     for column in map(source.column, definition.cols):
         if column.name in definition.categorical:
-            levels = _categories(engine, source, column.name)
+            levels = _categories(engine, source, column)
             features.append(Category(column.name, column.type, levels, (Axis(),) * len(levels)))
         elif column.name in definition.ordinal:
             features.append(Ordinal(column.name, column.type, definition.ordinal[column.name]))
@@ -49,7 +50,7 @@ def check_values(engine: Engine, source: Source, features: Sequence[Feature]) ->
     for feature in features:
         column = engine.dialect.quote(feature.column)
         if invalid := feature.invalid(engine.dialect, column):
-            text = engine.dialect.macro("as_text", column)
+            text = engine.dialect.macro("as_text", column, feature.type)
             value = engine.value(f"SELECT MIN({text}) FROM {source.relation} AS s WHERE {invalid}")
             if value is not None:
                 fix = (
@@ -62,13 +63,10 @@ def check_values(engine: Engine, source: Source, features: Sequence[Feature]) ->
                 )
 
 
-def _categories(engine: Engine, source: Source, name: str) -> tuple[str, ...]:
-    column = engine.dialect.quote(name)
-    rows = engine.query(
-        engine.dialect.render(
-            "categories", relation=source.relation, column=column, count=MAX_CATEGORIES + 1
-        )
-    )
+def _categories(engine: Engine, source: Source, column: Column) -> tuple[str, ...]:
+    name, dialect = column.name, engine.dialect
+    shape = {"column": dialect.quote(name), "type": column.type, "count": MAX_CATEGORIES + 1}
+    rows = engine.query(dialect.render("categories", relation=source.relation, **shape))
     if len(rows) > MAX_CATEGORIES:
         raise InputError(
             f"{name} has more than {MAX_CATEGORIES} categories. Group the rare ones in a view "

@@ -1,4 +1,4 @@
-SELECT DISTINCT {{ sql.as_text(column) }} AS category
+SELECT DISTINCT {{ sql.as_text(column, type) }} AS category
 FROM {{ relation }} AS source
 WHERE {{ column }} IS NOT NULL
 ORDER BY category
