@@ -1,0 +1,103 @@
+"""The stored format. `formats/N.json` is a dump of format N, and is never edited once released."""
+
+import json
+import re
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from kmeans_sql import InputError
+from kmeans_sql.results import migrations
+from tests.nightly.helpers import GROUPS, published
+
+DUMPS = Path(__file__).parent / "formats"
+CURRENT = len(migrations.migrations())
+
+
+def install(box, monkeypatch, version):
+    """Make the bookkeeping tables as the release with this format did."""
+    with monkeypatch.context() as patch:
+        known = migrations.migrations()[:version]
+        patch.setattr(migrations, "migrations", lambda: known)
+        migrations.migrate(box.db.engine, box.table("").schema)
+
+
+def structure(box):
+    engine, tables = box.db.engine, sorted(t for t in box.tables() if t.startswith("kmeans_"))
+    return {
+        name: (engine.table_columns(box.table(name)), engine.primary_key(box.table(name)))
+        for name in tables
+    }
+
+
+@pytest.mark.parametrize("version", range(1, CURRENT + 1))
+def test_a_dump_loads_and_predicts_the_same(box, monkeypatch, version):
+    dump = json.loads((DUMPS / f"{version}.json").read_text("utf-8"))
+    install(box, monkeypatch, version)
+    for table, rows in dump["tables"].items():
+        values = [
+            [datetime.fromisoformat(v) if n.endswith("_at") else v for n, v in row.items()]
+            for row in rows
+        ]
+        box.db.engine.insert(box.table(table), list(rows[0]), values)
+    for case in dump["predictions"]:
+        found = box.db.predict("shop", case["values"])
+        assert (found.cluster_id, found.cluster_label) == (case["cluster_id"], case["cluster_label"])
+        assert found.distance == pytest.approx(case["distance"], rel=1e-12)
+    shown = box.db.show("shop")
+    assert (shown.status, sum(c.size for c in shown.clusters)) == ("succeeded", shown.rows)
+
+
+@pytest.mark.parametrize("version", range(1, CURRENT + 1))
+def test_migrated_equals_freshly_installed(box, monkeypatch, version):
+    box.fit(GROUPS, 2)
+    fresh = structure(box)
+    for table in fresh:
+        with box.db.engine.transaction():
+            box.db.engine.drop_table(box.table(table))
+    install(box, monkeypatch, version)
+    box.db.models()
+    assert structure(box) == fresh
+    assert box.read("kmeans_format")[-1] == (CURRENT,)
+
+
+@pytest.mark.engines("duckdb", "postgresql")
+def test_a_later_migration_is_applied_to_a_stored_model(box, monkeypatch):
+    box.fit(GROUPS, 2)
+    known = migrations.migrations()
+    later = [
+        f"ALTER TABLE {box['kmeans_models']} ADD COLUMN note TEXT",
+        f"INSERT INTO {box['kmeans_format']} VALUES ({CURRENT + 1})",
+    ]
+    monkeypatch.setattr(migrations, "migrations", lambda: [*known, "later"])
+    monkeypatch.setattr(migrations, "statements", lambda *_: later)
+    assert box.db.refresh("points").moved_rows == 0
+    assert box.columns("kmeans_models")[-1] == "note"
+
+
+def test_a_newer_format_is_refused_untouched(box):
+    box.fit(GROUPS, 2)
+    box.db.engine.insert(box.table("kmeans_format"), ["version"], [[CURRENT + 1]])
+    before, db = (published(box), box.read("kmeans_runs")), box.db
+    for command in (
+        lambda: box.run(k=2, model="other"),
+        lambda: db.refresh("points"),
+        lambda: db.predict("points", "a=1"),
+        lambda: db.label("points", 1, "x"),
+        lambda: db.drop("points"),
+        db.models,
+        db.runs,
+    ):
+        with pytest.raises(InputError, match="Upgrade kmeans-sql"):
+            command()
+    assert (published(box), box.read("kmeans_runs")) == before
+
+
+@pytest.mark.engines("duckdb")
+def test_every_column_is_documented(box):
+    box.fit(GROUPS, 2)
+    page = (Path(__file__).parents[2] / "docs" / "stored-format.md").read_text("utf-8")
+    for table in structure(box):
+        section = page.partition(f"### `{table}`")[2].partition("\n#")[0]
+        assert set(box.columns(table)) <= set(re.findall(r"`(\w+)`", section)), table
