@@ -1,6 +1,8 @@
 """DIST and ST_KMEANS, for any number of columns."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from kmeans_sql.data.features import TINY
 from kmeans_sql.data.statistics import MAX_VALUE
@@ -40,14 +42,6 @@ def classic_installer(place: Place, dims: int = 2) -> Script:
     xs, max_k = numbered("x", dims), min(MAX_CLUSTERS, MAX_COORDINATES // dims)
     a, b = (["x1", "y1"], ["x2", "y2"]) if dims == 2 else (numbered("a", dims), numbered("b", dims))
 
-    def lloyd(
-        points: str, spelling: str, table: str | None = None, averaged: Sequence[str] = ()
-    ) -> Steps:
-        centers = centers_as(dialect, spelling, STAND_INS, xs, table)
-        carry = [*numbered("v", dims), *averaged]
-        assigned = assign(dialect, Metric(), points, centers, carry, measure=True)
-        return Steps(dialect, xs, tidy(as_pattern(assigned)), averaged=averaged)
-
     procedure = place.render(
         "st_kmeans",
         name=name,
@@ -55,7 +49,7 @@ def classic_installer(place: Place, dims: int = 2) -> Script:
         xs=xs,
         vs=numbered("v", dims),
         outputs=["x", "y"] if dims == 2 else xs,
-        lloyd=lloyd,
+        lloyd=partial(patterns, dialect, dims),
         tiny=TINY,
         max_value=f"{MAX_VALUE:g}",
         max_k=max_k,
@@ -65,6 +59,24 @@ def classic_installer(place: Place, dims: int = 2) -> Script:
     prepare = place.render("prepare", names=names, name=name, dist=dist, a=a, b=b)
     title = f"Installs {dist} and {name}, or upgrades them in place."
     return Script(dialect, title, names, [prepare, procedure])
+
+
+def patterns(
+    dialect: Dialect,
+    dims: int,
+    points: str,
+    spelling: str,
+    table: str | None = None,
+    averaged: Sequence[str] = (),
+    weighted: bool = False,
+    margin: Any = None,
+) -> Steps:
+    """The steps for any k. A `margin` is text that the procedure replaces with a number."""
+    xs = numbered("x", dims)
+    centers = centers_as(dialect, spelling, STAND_INS, xs, table)
+    carry = ["w"] * weighted + numbered("v", dims) * (margin is None) + [*averaged]
+    assigned = assign(dialect, Metric(), points, centers, carry, margin is None, margin)
+    return Steps(dialect, xs, tidy(as_pattern(assigned)), weighted, averaged)
 
 
 def _errors(max_k: int) -> dict[str, object]:

@@ -31,7 +31,10 @@ class Steps:
             batch=False,
         )
 
-    def farthest(self, assigned: str, count: str) -> str:
+    def fold(self, assigned: str) -> str:
+        return self.dialect.render("fold", assigned=assigned, xs=self.xs, weighted=self.weighted)
+
+    def farthest(self, assigned: str, count: int | str) -> str:
         return self.dialect.render(
             "farthest", assigned=assigned, xs=self.xs, count=count, distinct=True
         )
@@ -58,5 +61,5 @@ def example_steps(dialect: Dialect, xs: Sequence[str], k: int) -> str:
         xs=xs,
         assigned=tidy(steps.assigned),
         update=tidy(steps.update(steps.assigned, measure=True)),
-        farthest=tidy(steps.farthest(steps.assigned, "1")),
+        farthest=tidy(steps.farthest(steps.assigned, 1)),
     )

@@ -7,6 +7,7 @@ stand-ins, and each pair of copies becomes one part in braces, with `?` for the 
     CASE {WHEN s? <= reach THEN ?} END
 
 A procedure joins k copies of each part with spaces, and drops the comma that may end the last.
+Where the centres are listed from the last to the first, their number is `!` instead.
 """
 
 import re
@@ -18,13 +19,14 @@ def as_pattern(sql: str) -> str:
     """A statement about the two stand-ins, as a pattern for any number of centres."""
     pattern = ""
     while FIRST in sql:
-        start, second = sql.index(FIRST), sql.index(SECOND)
-        end = sql.rindex(FIRST, 0, second) + 1
+        one, other = sorted(STAND_INS, key=sql.index)
+        start, second = sql.index(one), sql.index(other)
+        end = sql.rindex(one, 0, second) + 1
         # What lies between two copies closes the first, separates them and opens the second.
         closing, separator, opening = re.split(r"(,\s*|\s+)", sql[end:second], maxsplit=1)
         part = opening + sql[start:end] + closing
-        pair = part + separator + part.replace(FIRST, SECOND)
-        before, found, sql = sql.partition(pair)
+        before, found, sql = sql.partition(part + separator + part.replace(one, other))
         assert found, "assign.sql must say the same of each centre"
-        pattern += before + "{" + part.replace(FIRST, "?") + separator.strip() + "}"
+        number = "?" if one == FIRST else "!"
+        pattern += before + "{" + part.replace(one, number) + separator.strip() + "}"
     return pattern + sql

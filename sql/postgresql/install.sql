@@ -40,6 +40,7 @@ LANGUAGE plpgsql
 SECURITY INVOKER
 -- Compiling each iteration's statement would take longer than it saves.
 SET jit = off
+SET extra_float_digits = 3
 AS $body$
 -- k-means on the raw values of a table or view. It returns the rows by class, or with
 -- p_centers = 1 the centres. A row with NULL, NaN or Infinity has no class.
@@ -49,54 +50,102 @@ DECLARE
     -- Each point with its nearest centre. A part in braces stands for a list, with one item per centre.
     v_assign text := $sql$
         SELECT
-            v1, v2, x1, x2,
+            w, v1, v2, x1, x2,
             best * best AS cost,
             CASE {WHEN s? <= reach THEN ?} END AS cluster
         FROM (
             SELECT
-                v1, v2, x1, x2, {s?,},
+                w, v1, v2, x1, x2, {s?,},
                 LEAST({s?,}) AS best,
                 LEAST({s?,}) * 1.0000000000000568e0::float8 + 5.684341886080802e-14::float8 * (ABS(x1) + ABS(x2)) AS reach
             FROM (
                 SELECT
-                    v1, v2, x1, x2,
+                    w, v1, v2, x1, x2,
                     {SQRT((x1 - $1[?][1]) * (x1 - $1[?][1]) + (x2 - $1[?][2]) * (x2 - $1[?][2])) AS s?,}
-                FROM pg_temp.st_kmeans_points AS points OFFSET '0'::bigint
+                FROM %1$s AS points OFFSET '0'::bigint
             ) AS scored OFFSET '0'::bigint
         ) AS reached
     $sql$;
-    v_update CONSTANT text := $sql$
+    -- The same with a rival: another centre that is within a margin of being the nearest.
+    v_rivals text := $sql$
         SELECT
-            0 AS fit,
-            cluster,
-            COUNT(*) AS weight,
-            0 AS cost,
-            SUM(x1) / COUNT(*) AS x1,
-            SUM(x2) / COUNT(*) AS x2
+            x1, x2,
+            CASE {WHEN s! <= reach THEN !} END AS rival,
+            CASE {WHEN s? <= reach THEN ?} END AS cluster
         FROM (
-            %s
-        ) AS assigned
-        GROUP BY cluster
+            SELECT
+                x1, x2, {s?,},
+                LEAST({s?,}) * 1.0000000000000568e0::float8 + 5.684341886080802e-14::float8 * (ABS(x1) + ABS(x2)) + '%2$s' AS reach
+            FROM (
+                SELECT
+                    x1, x2,
+                    {SQRT((x1 - $1[?][1]) * (x1 - $1[?][1]) + (x2 - $1[?][2]) * (x2 - $1[?][2])) AS s?,}
+                FROM %1$s AS points OFFSET '0'::bigint
+            ) AS scored OFFSET '0'::bigint
+        ) AS reached
+    $sql$;
+    v_fold CONSTANT text := $sql$
+        SELECT
+            CAST(COUNT(*) AS DOUBLE PRECISION) AS w,
+            COALESCE(own_x1, SUM(x1) / CAST(COUNT(*) AS DOUBLE PRECISION)) AS x1,
+            COALESCE(own_x2, SUM(x2) / CAST(COUNT(*) AS DOUBLE PRECISION)) AS x2
+        FROM (
+            SELECT
+                x1, x2, cluster,
+                CASE WHEN rival <> cluster THEN x1 END AS own_x1,
+                CASE WHEN rival <> cluster THEN x2 END AS own_x2
+            FROM (
+                %s OFFSET '0'::bigint
+            ) AS assigned
+        ) AS sorted
+        GROUP BY cluster, own_x1, own_x2
+    $sql$;
+    v_update CONSTANT text := $sql$
+        SELECT cluster, ARRAY[x1, x2]
+        FROM (
+            SELECT
+                0 AS fit,
+                cluster,
+                SUM(w) AS weight,
+                0 AS cost,
+                SUM(w * x1) / SUM(w) AS x1,
+                SUM(w * x2) / SUM(w) AS x2
+            FROM (
+                %s
+            ) AS assigned
+            GROUP BY cluster
+        ) AS means
     $sql$;
     v_farthest CONSTANT text := $sql$
-        SELECT x1, x2, MAX(cost) AS gap
+        SELECT ARRAY[x1, x2]
         FROM (
-            %s OFFSET '0'::bigint
-        ) AS assigned
-        GROUP BY x1, x2
-        ORDER BY FLOOR(1000000000.0e0::float8 * LN(MAX(cost) + 1e-300::float8) + 0.5e0::float8) DESC, x1, x2
-        LIMIT $2
+            SELECT x1, x2, MAX(cost) AS gap
+            FROM (
+                %s OFFSET '0'::bigint
+            ) AS assigned
+            GROUP BY x1, x2
+            ORDER BY FLOOR(1000000000.0e0::float8 * LN(MAX(cost) + 1e-300::float8) + 0.5e0::float8) DESC, x1, x2
+            LIMIT $2
+        ) AS farthest
+        WHERE gap > 0
     $sql$;
     v_tables oid[];
     v_casts text[];
     v_columns text[] := '{}'::text[];
     v_text text;
     v_row record;
+    v_cluster integer;
+    v_point float8[];
     v_centers float8[];
     v_next float8[];
     v_empty integer[];
     v_classes integer[];
     v_passes integer := 0;
+    v_rows bigint;
+    v_scanned text := 'pg_temp.st_kmeans_points';
+    v_folded_at float8[];
+    v_margin float8;
+    v_share float8;
 BEGIN
     IF p_k IS NULL OR p_k NOT BETWEEN 1 AND 500 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'k must be a whole number from 1 to 500.';
@@ -188,12 +237,18 @@ BEGIN
     ANALYZE pg_temp.st_kmeans_frame;
 
     CREATE TEMPORARY TABLE pg_temp.st_kmeans_points AS
-    SELECT
-        v1, v2, v1 - origin1 AS x1, v2 - origin2 AS x2
-    FROM pg_temp.st_kmeans_source AS source
-    CROSS JOIN pg_temp.st_kmeans_frame AS frame
-    WHERE ABS(v1) <= 1.7976931348623157e+308::float8 AND ABS(v2) <= 1.7976931348623157e+308::float8;
-    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_points (v1 float8, v2 float8, x1 float8, x2 float8)';
+    SELECT 1::float8 AS w, *
+    FROM (
+        SELECT
+            v1, v2, v1 - origin1 AS x1, v2 - origin2 AS x2
+        FROM pg_temp.st_kmeans_source AS source
+        CROSS JOIN pg_temp.st_kmeans_frame AS frame
+        WHERE ABS(v1) <= 1.7976931348623157e+308::float8 AND ABS(v2) <= 1.7976931348623157e+308::float8
+    ) AS shifted;
+    GET DIAGNOSTICS v_rows = ROW_COUNT;
+    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_points (w float8, v1 float8, v2 float8, x1 float8, x2 float8)';
+    CREATE TEMPORARY TABLE pg_temp.st_kmeans_fold (w float8, x1 float8, x2 float8, v1 float8, v2 float8);
+    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_fold (w float8, x1 float8, x2 float8, v1 float8, v2 float8)';
 
     -- Start from the means of k equal slices along the widest column.
     SELECT array_agg(ARRAY[x1, x2] ORDER BY cluster) INTO v_centers
@@ -207,10 +262,17 @@ BEGIN
         GROUP BY cluster
     ) AS means;
 
-    FOR v_text IN SELECT (regexp_matches(v_assign, '\{(.*?)\}', 'g'))[1] LOOP
-        SELECT replace(v_assign, '{' || v_text || '}', rtrim(string_agg(replace(v_text, '?', id::text), ' ' ORDER BY id), ','))
-        INTO v_assign
-        FROM generate_series(1, p_k) AS id;
+    -- Spell out the lists: ? counts up from 1, and ! down from k.
+    FOR v_row IN
+        SELECT
+            '{' || part[1] || '}' AS part,
+            rtrim(string_agg(replace(replace(part[1], '?', id::text), '!', (p_k + 1 - id)::text), ' ' ORDER BY id), ',') AS list
+        FROM (SELECT DISTINCT regexp_matches(v_assign || v_rivals, '\{(.*?)\}', 'g') AS part) AS parts
+        CROSS JOIN generate_series(1, p_k) AS id
+        GROUP BY parts.part
+    LOOP
+        v_assign := replace(v_assign, v_row.part, v_row.list);
+        v_rivals := replace(v_rivals, v_row.part, v_row.list);
     END LOOP;
 
     -- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat
@@ -218,19 +280,41 @@ BEGIN
     WHILE array_length(v_centers, 1) = p_k LOOP
         v_next := v_centers;
         v_empty := ARRAY(SELECT generate_series(1, p_k));
-        FOR v_row IN EXECUTE format(v_update, v_assign) USING v_centers LOOP
-            v_next[v_row.cluster:v_row.cluster] := ARRAY[[v_row.x1, v_row.x2]];
-            v_empty := array_remove(v_empty, v_row.cluster);
+        FOR v_cluster, v_point IN EXECUTE format(v_update, format(v_assign, v_scanned)) USING v_centers LOOP
+            v_next[v_cluster:v_cluster] := ARRAY[v_point];
+            v_empty := array_remove(v_empty, v_cluster);
         END LOOP;
         -- An empty cluster takes the point farthest from its own centre.
         IF v_empty <> '{}' THEN
-            FOR v_row IN EXECUTE format(v_farthest, v_assign) USING v_centers, cardinality(v_empty) LOOP
-                EXIT WHEN v_row.gap = 0;
-                v_next[v_empty[1]:v_empty[1]] := ARRAY[[v_row.x1, v_row.x2]];
+            FOR v_point IN EXECUTE format(v_farthest, format(v_assign, 'pg_temp.st_kmeans_points')) USING v_centers, p_k LOOP
+                EXIT WHEN v_empty = '{}';
+                v_next[v_empty[1]:v_empty[1]] := ARRAY[v_point];
                 v_empty := v_empty[2:];
             END LOOP;
         END IF;
         EXIT WHEN v_next = v_centers OR v_empty <> '{}';
+
+        -- Points with no rival within a margin keep their cluster until the centres have moved by
+        -- that margin. Meanwhile, one weighted row for each cluster stands in for them, exactly.
+        IF v_folded_at IS NULL OR v_margin <= (SELECT 2 * MAX(SQRT((v_folded_at[id][1] - v_next[id][1]) ^ 2 + (v_folded_at[id][2] - v_next[id][2]) ^ 2)) FROM generate_series(1, p_k) AS id) THEN
+            v_scanned := 'pg_temp.st_kmeans_points';
+            v_folded_at := NULL;
+        END IF;
+        IF v_folded_at IS NULL AND v_rows > 4000 THEN
+            v_margin := 5 * (SELECT 2 * MAX(SQRT((v_centers[id][1] - v_next[id][1]) ^ 2 + (v_centers[id][2] - v_next[id][2]) ^ 2)) FROM generate_series(1, p_k) AS id);
+            EXECUTE format(
+                'SELECT AVG((rival <> cluster)::integer) FROM (%s) AS assigned',
+                format(v_rivals, '(SELECT * FROM pg_temp.st_kmeans_points TABLESAMPLE SYSTEM (2) REPEATABLE (0))', v_margin))
+            INTO v_share USING v_next;
+            IF v_share < 0.4 THEN
+                TRUNCATE pg_temp.st_kmeans_fold;
+                EXECUTE 'INSERT INTO pg_temp.st_kmeans_fold ' || format(v_fold, format(v_rivals, 'pg_temp.st_kmeans_points', v_margin))
+                USING v_next;
+                v_scanned := 'pg_temp.st_kmeans_fold';
+                v_folded_at := v_next;
+            END IF;
+        END IF;
+
         v_centers := v_next;
         v_passes := v_passes + 1;
         IF v_passes = 10000 THEN
@@ -277,11 +361,11 @@ BEGIN
                 FROM pg_temp.st_kmeans_source AS source
                 WHERE CASE WHEN ABS(v1) <= 1.7976931348623157e+308::float8 AND ABS(v2) <= 1.7976931348623157e+308::float8 THEN 0 ELSE 1 END = 1
                 ORDER BY class, v1, v2
-            $sql$, v_assign)
+            $sql$, format(v_assign, 'pg_temp.st_kmeans_points'))
         USING v_centers, v_classes;
     END IF;
 
-    DROP TABLE pg_temp.st_kmeans_source, pg_temp.st_kmeans_frame, pg_temp.st_kmeans_points;
+    DROP TABLE pg_temp.st_kmeans_source, pg_temp.st_kmeans_frame, pg_temp.st_kmeans_points, pg_temp.st_kmeans_fold;
 END
 $body$;
 

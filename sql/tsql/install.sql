@@ -104,7 +104,7 @@ BEGIN
         ) AS assigned
         GROUP BY x1, x2
         ORDER BY FLOOR(CAST(1000000000.0e0 AS FLOAT) * LOG(MAX(cost) + CAST(1e-300 AS FLOAT)) + CAST(0.5e0 AS FLOAT)) DESC, x1, x2
-        OFFSET 0 ROWS FETCH NEXT @vacant ROWS ONLY';
+        OFFSET 0 ROWS FETCH NEXT 500 ROWS ONLY';
     DECLARE @find_column NVARCHAR(MAX) = N'
         SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
         FROM (
@@ -174,7 +174,7 @@ BEGIN
             @object, @given, @matches OUTPUT, @column OUTPUT, @type OUTPUT;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
         IF @matches IS NULL AND QUOTENAME(@given) IS NOT NULL
-            SELECT @matches = 1, @column = @given, @type = TYPE_ID(N'float');
+            SELECT @matches = 1, @column = @given, @type = 62; -- float
         IF COALESCE(@matches, 0) <> 1
         BEGIN
             RAISERROR(N'There is no column %s in %s. Check its spelling.', 16, 1, @given, @table);
@@ -186,7 +186,8 @@ BEGIN
             RAISERROR(N'The column %s is not a number. Cast it in a view, or choose another.', 16, 1, @given);
             RETURN 1;
         END;
-        SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + QUOTENAME(@column) + N' AS FLOAT)';
+        SET @part = CASE WHEN TYPE_NAME(@type) = N'bit' THEN N'CAST(' + QUOTENAME(@column) + N' AS INT)' ELSE QUOTENAME(@column) END;
+        SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + @part + N' AS FLOAT)';
         SET @place += 1;
     END;
 
@@ -271,7 +272,7 @@ BEGIN
         IF @vacant > 0
         BEGIN
             DELETE FROM #st_kmeans_spare;
-            EXEC sp_executesql @farthest, N'@vacant INT', @vacant;
+            EXEC sp_executesql @farthest;
             INSERT INTO #st_kmeans_means (cluster, x1, x2)
             SELECT vacant.cluster, spare.x1, spare.x2
             FROM (

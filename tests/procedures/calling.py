@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from tests.engines.mssql import is_babelfish
 from tests.support import reference
 
 
 def routine(box, name):
     return f"{box.schema}.{name}" if box.schema else name
+
+
+def nameable(box, names):
+    """Babelfish misreads a name that holds a closing bracket."""
+    limited = box.name == "mssql" and is_babelfish()
+    return [name.replace("]", ")") if limited else name for name in names]
 
 
 def st_kmeans(box, table, cols, k, centers=None, exact=False):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kmeans_sql.errors import KMeansError
-from tests.procedures.calling import classic, routine, st_kmeans
+from tests.procedures.calling import classic, nameable, routine, st_kmeans
 from tests.support import reference
 
 pytestmark = pytest.mark.not_on("spark")
@@ -66,6 +66,13 @@ def test_any_number_of_columns_gives_plain_lloyd(box, dims, k):
     assert box.sql(f"SELECT {dist}({', '.join(['1'] * dims + ['3'] * dims)})") == [
         (math.sqrt(4 * dims),)
     ]
+
+
+@pytest.mark.not_on("mssql")
+@pytest.mark.parametrize("seed", [1, 2])
+def test_enough_rows_to_be_folded_give_plain_lloyd_too(box, seed):
+    points = reference.blobs(9000, 2, 4, seed, spread=4).round(seed)
+    assert_classic(box, "points", box.points(points), points, 5)
 
 
 def test_ties_duplicates_and_empty_clusters_follow_the_reference(box):
@@ -165,6 +172,7 @@ def test_odd_names_stay_names(box):
         "x1",
         "table_name",
     ]
+    odd = nameable(box, odd)
     box.create("my %s table", dict.fromkeys(odd, "INTEGER"), [range(len(odd))])
     for i in range(0, len(odd), 2):
         assert st_kmeans(box, "my %s table", odd[i : i + 2], 1) == [(i, i + 1, 1)]

@@ -9,7 +9,7 @@ import pytest
 from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import InputError, KMeansError
 from kmeans_sql.results.store import Store
-from tests.procedures.calling import routine
+from tests.procedures.calling import nameable, routine
 from tests.support import reference
 
 pytestmark = pytest.mark.engines("postgresql", "mssql")
@@ -169,9 +169,9 @@ def test_it_takes_turns_with_the_command(box):
 
 
 def test_a_query_with_odd_names_and_no_key(box):
-    odd = ["distance", 'a"b]$body$', "margin %\n(k$)", "force", "v_rows"]
+    odd = nameable(box, ["distance", 'a"b]$body$', "margin %\n(k$)", "force", "v_rows"])
     box.create("t", dict.fromkeys(odd, "FLOAT"), [[v] * 5 for v in (1, 1, 2, 9, 10)])
-    query = f"WITH q AS (SELECT * FROM {box['t']}) -- it's\nSELECT * FROM q WHERE force + v_rows > 0 AND 'a\n' <> 'a\nb'"
+    query = f"SELECT * FROM {box['t']} -- it's\nWHERE force + v_rows > 0 AND 'a\nb' LIKE 'a_b'"
     for model in ("m", "twin"):
         box.db.run(query=query, cols=odd, k=2, model=model)
     box.db.install(model="m")

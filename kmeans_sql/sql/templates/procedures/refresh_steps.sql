@@ -3,6 +3,11 @@
 {% import "procedures/refresh_parts.sql" as p with context %}
 {% set v, t = p.variable, p.temporary %}
 {% set mine = "model = " ~ model | literal %}
+{% macro replace_rows(output, select) %}
+{{ p.empty(output.sql) }}
+INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
+{{ select }};
+{%- endmacro %}
 {% for condition, reason in fit.checks %}
 {% call p.when("EXISTS (SELECT 1 FROM " ~ t("source") ~ " AS source WHERE " ~ condition ~ ")") %}
 {{ p.fail("failed", reason | literal) }}
@@ -97,16 +102,16 @@ NULLIF(CONCAT_WS('; ',
 
 -- Publish. Nothing shows until the transaction commits.
 {{ p.let("now", p.now) }}
-{{ p.replace_rows(outputs.clusters, "SELECT " ~ outputs.clusters.columns | map("quote") | join(", ") ~ " FROM " ~ t("scored")) }}
+{{ replace_rows(outputs.clusters, "SELECT " ~ outputs.clusters.columns | map("quote") | join(", ") ~ " FROM " ~ t("scored")) }}
 {% set described %}{% with centers = t("shifts"), sizes = t("sizes"), clusters = book("clusters"), now = v("now") %}{% include "procedures/centroids.sql" %}{% endwith %}{% endset %}
-{{ p.replace_rows(outputs.centroids, described) }}
+{{ replace_rows(outputs.centroids, described) }}
 {% if moves %}
 -- A refresh that changes nothing leaves the last list of moves. One that cannot tell empties it.
 {% call p.when(v("moved") ~ " + " ~ v("new") ~ " + " ~ v("gone") ~ " > 0") %}
-{{ p.replace_rows(outputs.moves, moves.rows) }}
+{{ replace_rows(outputs.moves, moves.rows) }}
 {% endcall %}
 {% call p.when(v("moved") ~ " IS NULL") %}
-DELETE FROM {{ outputs.moves.sql }};
+{{ p.empty(outputs.moves.sql) }}
 {% endcall %}
 {% endif %}
 

@@ -16,20 +16,36 @@ pronamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = {{ schem
 PERFORM {{ ("PRAGMA:TABLE: " ~ table ~ " (" ~ columns | join(", ") ~ ")") | literal }};
 {%- endmacro %}
 
-{# One update, from v_centers to v_next. `update` and `farthest` are what FOR can loop over.
+{# The driver's update and its farthest points, with each point as an array. #}
+{% macro next_centers(update, xs) %}
+SELECT cluster, ARRAY[{{ xs | join(", ") }}]
+FROM (
+    {{ update }}
+) AS means
+{%- endmacro %}
+
+{% macro spare_points(farthest, xs) %}
+SELECT ARRAY[{{ xs | join(", ") }}]
+FROM (
+    {{ farthest }}
+) AS farthest
+WHERE gap > 0
+{%- endmacro %}
+
+{# One update, from v_centers to v_next. `update` and `farthest` have FOR loop over those two.
    v_empty is left with the clusters that no point was found for. #}
-{% macro advance(update, farthest, k, xs) %}
+{% macro advance(update, farthest, k) %}
 v_next := v_centers;
 v_empty := ARRAY(SELECT generate_series(1, {{ k }}));
-FOR v_row IN{{ update }}LOOP
-    v_next[v_row.cluster:v_row.cluster] := ARRAY[[v_row.{{ xs | join(", v_row.") }}]];
-    v_empty := array_remove(v_empty, v_row.cluster);
+FOR v_cluster, v_point IN{{ update }}LOOP
+    v_next[v_cluster:v_cluster] := ARRAY[v_point];
+    v_empty := array_remove(v_empty, v_cluster);
 END LOOP;
 -- An empty cluster takes the point farthest from its own centre.
 IF v_empty <> '{}' THEN
-    FOR v_row IN{{ farthest }}LOOP
-        EXIT WHEN v_row.gap = 0;
-        v_next[v_empty[1]:v_empty[1]] := ARRAY[[v_row.{{ xs | join(", v_row.") }}]];
+    FOR v_point IN{{ farthest }}LOOP
+        EXIT WHEN v_empty = '{}';
+        v_next[v_empty[1]:v_empty[1]] := ARRAY[v_point];
         v_empty := v_empty[2:];
     END LOOP;
 END IF;

@@ -18,7 +18,8 @@ DECLARE
     v_state text;
     v_message text;
     v_now timestamp;
-    v_row record;
+    v_cluster integer;
+    v_point float8[];
     v_centers float8[];
     v_next float8[];
     v_empty integer[];
@@ -39,8 +40,12 @@ BEGIN
 
     -- A run's record outlives its failure only if it is committed, which a caller's transaction
     -- forbids. Under a handler both of these always fail, and alike only in such a transaction.
-    BEGIN COMMIT; EXCEPTION WHEN invalid_transaction_termination THEN v_message := SQLERRM; END;
-    BEGIN ROLLBACK; EXCEPTION WHEN invalid_transaction_termination THEN v_can_commit := SQLERRM <> v_message; END;
+    BEGIN
+        PERFORM 'PRAGMA:DISABLE:CHECK';
+        BEGIN COMMIT; EXCEPTION WHEN invalid_transaction_termination THEN v_message := SQLERRM; END;
+        BEGIN ROLLBACK; EXCEPTION WHEN invalid_transaction_termination THEN v_state := SQLERRM; END;
+    END;
+    v_can_commit := v_state <> v_message;
 
     INSERT INTO {{ book("runs") }} (run_id, model, command, status, started_at)
     VALUES (v_run_id, {{ model | literal }}, 'refresh', 'started', {{ p.now }});

@@ -1,7 +1,7 @@
 {# The PL/pgSQL of `refresh_steps.sql`. #}
-{% from "procedures/parts.sql" import advance, pragma %}
+{% from "procedures/parts.sql" import advance, next_centers, pragma, spare_points %}
 {% set now, newline, unforced = "clock_timestamp() AT TIME ZONE 'UTC'", "chr(10)", "force IS NOT TRUE" %}
-{% set center, label, vacant = "v_centers[{id}][{axis}]", "v_labels[{id}]", "cardinality(v_empty)" %}
+{% set center, label = "v_centers[{id}][{axis}]", "v_labels[{id}]" %}
 
 {% macro variable(name) %}v_{{ name }}{% endmacro %}
 
@@ -51,11 +51,7 @@ RAISE {{ "SQLSTATE 'KM004'" if status == "refused" else "data_exception" }} USIN
 {%- endmacro %}
 
 {# TRUNCATE would show an older snapshot no rows. #}
-{% macro replace_rows(output, select) %}
-DELETE FROM {{ output.sql }};
-INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
-{{ select }};
-{%- endmacro %}
+{% macro empty(table) %}DELETE FROM {{ table }};{% endmacro %}
 
 {% macro centers() %}
 (SELECT cluster{% for x in xs %}, v_centers[cluster][{{ loop.index }}] AS {{ x }}{% endfor %} FROM generate_series(1, {{ k }}) AS cluster)
@@ -71,7 +67,9 @@ FROM (
     {{ indented(stored) }}
 ) AS stored;
 LOOP
-    {{ indented(advance("\n    " ~ indented(fit.means) ~ "\n", "\n        " ~ indented(fit.farthest, 8) ~ "\n    ", k, xs)) }}
+{% set update = indented(next_centers(indented(fit.means), xs)) %}
+{% set farthest = indented(spare_points(indented(fit.farthest), xs), 8) %}
+    {{ indented(advance("\n    " ~ update ~ "\n", "\n        " ~ farthest ~ "\n    ", k)) }}
     IF v_empty <> '{}' THEN
         {{ too_few }}
     END IF;

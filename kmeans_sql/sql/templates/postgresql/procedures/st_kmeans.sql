@@ -1,7 +1,12 @@
 {% import "procedures/classic.sql" as classic with context %}
-{% from "procedures/parts.sql" import quoted, pragma, advance %}
+{% from "procedures/parts.sql" import quoted, pragma, advance, next_centers, spare_points %}
 {% set source, frame, points = "pg_temp.st_kmeans_source", "pg_temp.st_kmeans_frame", "pg_temp.st_kmeans_points" %}
-{% set steps = lloyd(points, "$1[{id}][{axis}]") %}
+{% set folded = "pg_temp.st_kmeans_fold" %}
+{% set steps = lloyd("%1$s", "$1[{id}][{axis}]", weighted=true) %}
+{% set margins = lloyd("%1$s", "$1[{id}][{axis}]", margin="%2$s") %}
+{% macro movement(before, after) %}
+(SELECT 2 * MAX(SQRT({% for i in dims %}{{ " + " if not loop.first }}({{ before }}[id][{{ i }}] - {{ after }}[id][{{ i }}]) ^ 2{% endfor %})) FROM generate_series(1, p_k) AS id)
+{%- endmacro %}
 {% macro floats(names) %}{{ names | join(" float8, ") }} float8{% endmacro %}
 {% macro refuse(message, values="", error="invalid_parameter_value") %}
 RAISE {{ error }} USING MESSAGE = {{ "format(\n    " ~ message | literal ~ ",\n    " ~ values ~ ")" if values else message | literal }};
@@ -19,6 +24,7 @@ LANGUAGE plpgsql
 SECURITY INVOKER
 -- Compiling each iteration's statement would take longer than it saves.
 SET jit = off
+SET extra_float_digits = 3
 AS {% call quoted() %}
 -- k-means on the raw values of a table or view. It returns the rows by class, or with
 -- p_centers = 1 the centres. A row with NULL, NaN or Infinity has no class.
@@ -29,22 +35,36 @@ DECLARE
     v_assign text := $sql$
         {{ steps.assigned | indent(8) }}
     $sql$;
+    -- The same with a rival: another centre that is within a margin of being the nearest.
+    v_rivals text := $sql$
+        {{ margins.assigned | indent(8) }}
+    $sql$;
+    v_fold CONSTANT text := $sql$
+        {{ margins.fold("%s") | indent(8) }}
+    $sql$;
     v_update CONSTANT text := $sql$
-        {{ steps.update("%s") | indent(8) }}
+        {{ next_centers(steps.update("%s") | indent, xs) | indent(8) }}
     $sql$;
     v_farthest CONSTANT text := $sql$
-        {{ steps.farthest("%s", "$2") | indent(8) }}
+        {{ spare_points(steps.farthest("%s", "$2") | indent, xs) | indent(8) }}
     $sql$;
     v_tables oid[];
     v_casts text[];
     v_columns text[] := '{}'::text[];
     v_text text;
     v_row record;
+    v_cluster integer;
+    v_point float8[];
     v_centers float8[];
     v_next float8[];
     v_empty integer[];
     v_classes integer[];
     v_passes integer := 0;
+    v_rows bigint;
+    v_scanned text := '{{ points }}';
+    v_folded_at float8[];
+    v_margin float8;
+    v_share float8;
 BEGIN
     IF p_k IS NULL OR p_k NOT BETWEEN 1 AND {{ max_k }} THEN
         {{ refuse(errors.bad_k) }}
@@ -112,8 +132,14 @@ BEGIN
     ANALYZE {{ frame }};
 
     CREATE TEMPORARY TABLE {{ points }} AS
-    {{ classic.points(source, frame, dims) | indent }};
-    {{ pragma(points, [floats(vs + xs)]) }}
+    SELECT 1::float8 AS w, *
+    FROM (
+        {{ classic.points(source, frame, dims) | indent(8) }}
+    ) AS shifted;
+    GET DIAGNOSTICS v_rows = ROW_COUNT;
+    {{ pragma(points, [floats(["w"] + vs + xs)]) }}
+    CREATE TEMPORARY TABLE {{ folded }} ({{ floats(["w"] + xs + vs) }});
+    {{ pragma(folded, [floats(["w"] + xs + vs)]) }}
 
     -- Start from the means of k equal slices along the widest column.
     SELECT array_agg(ARRAY[{{ xs | join(", ") }}] ORDER BY cluster) INTO v_centers
@@ -121,20 +147,49 @@ BEGIN
         {{ classic.start(points, frame, dims, "p_k") | indent(8) }}
     ) AS means;
 
-    FOR v_text IN SELECT (regexp_matches(v_assign, '\{(.*?)\}', 'g'))[1] LOOP
-        SELECT replace(v_assign, '{' || v_text || '}', rtrim(string_agg(replace(v_text, '?', id::text), ' ' ORDER BY id), ','))
-        INTO v_assign
-        FROM generate_series(1, p_k) AS id;
+    -- Spell out the lists: ? counts up from 1, and ! down from k.
+    FOR v_row IN
+        SELECT
+            '{' || part[1] || '}' AS part,
+            rtrim(string_agg(replace(replace(part[1], '?', id::text), '!', (p_k + 1 - id)::text), ' ' ORDER BY id), ',') AS list
+        FROM (SELECT DISTINCT regexp_matches(v_assign || v_rivals, '\{(.*?)\}', 'g') AS part) AS parts
+        CROSS JOIN generate_series(1, p_k) AS id
+        GROUP BY parts.part
+    LOOP
+        v_assign := replace(v_assign, v_row.part, v_row.list);
+        v_rivals := replace(v_rivals, v_row.part, v_row.list);
     END LOOP;
 
     -- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat
     -- exactly once no row moves.
     WHILE array_length(v_centers, 1) = p_k LOOP
         {{ advance(
-            " EXECUTE format(v_update, v_assign) USING v_centers ",
-            " EXECUTE format(v_farthest, v_assign) USING v_centers, cardinality(v_empty) ",
-            "p_k", xs) | indent(8) }}
+            " EXECUTE format(v_update, format(v_assign, v_scanned)) USING v_centers ",
+            " EXECUTE format(v_farthest, format(v_assign, '" ~ points ~ "')) USING v_centers, p_k ",
+            "p_k") | indent(8) }}
         EXIT WHEN v_next = v_centers OR v_empty <> '{}';
+
+        -- Points with no rival within a margin keep their cluster until the centres have moved by
+        -- that margin. Meanwhile, one weighted row for each cluster stands in for them, exactly.
+        IF v_folded_at IS NULL OR v_margin <= {{ movement("v_folded_at", "v_next") }} THEN
+            v_scanned := '{{ points }}';
+            v_folded_at := NULL;
+        END IF;
+        IF v_folded_at IS NULL AND v_rows > {{ dialect.cheap_rows }} THEN
+            v_margin := 5 * {{ movement("v_centers", "v_next") }};
+            EXECUTE format(
+                'SELECT AVG((rival <> cluster)::integer) FROM (%s) AS assigned',
+                format(v_rivals, '(SELECT * FROM {{ points }} TABLESAMPLE SYSTEM (2) REPEATABLE (0))', v_margin))
+            INTO v_share USING v_next;
+            IF v_share < 0.4 THEN
+                TRUNCATE {{ folded }};
+                EXECUTE 'INSERT INTO {{ folded }} ' || format(v_fold, format(v_rivals, '{{ points }}', v_margin))
+                USING v_next;
+                v_scanned := '{{ folded }}';
+                v_folded_at := v_next;
+            END IF;
+        END IF;
+
         v_centers := v_next;
         v_passes := v_passes + 1;
         IF v_passes = {{ max_passes }} THEN
@@ -165,10 +220,10 @@ BEGIN
                 UNION ALL
                 {{ classic.skipped(source, dims) | indent(16) }}
                 ORDER BY class, {{ vs | join(", ") }}
-            $sql$, v_assign)
+            $sql$, format(v_assign, '{{ points }}'))
         USING v_centers, v_classes;
     END IF;
 
-    DROP TABLE {{ source }}, {{ frame }}, {{ points }};
+    DROP TABLE {{ source }}, {{ frame }}, {{ points }}, {{ folded }};
 END
 {% endcall %}

@@ -1,5 +1,5 @@
 {# The end of an update, which left its means in PREFIX_means. `farthest` fills PREFIX_spare with
-   @vacant points. @vacant is left with the clusters that no point was found for, and @shifted with
+   enough points. @vacant is left with the clusters that no point was found for, and @shifted with
    the number of centres that differ from those in PREFIX_centers. #}
 {% macro refill(prefix, k, xs, farthest) %}
 -- An empty cluster takes the point farthest from its own centre.

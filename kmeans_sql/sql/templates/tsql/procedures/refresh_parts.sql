@@ -1,7 +1,7 @@
 {# The T-SQL of `refresh_steps.sql`. #}
 {% from "procedures/parts.sql" import refill %}
 {% set now, newline, unforced = "SYSUTCDATETIME()", "NCHAR(10)", "COALESCE(@force, 0) = 0" %}
-{% set center, label, vacant = "@c{id}_{axis}", "@label{id}", "@vacant" %}
+{% set center, label = "@c{id}_{axis}", "@label{id}" %}
 
 {% macro variable(name) %}@{{ name }}{% endmacro %}
 
@@ -42,11 +42,7 @@ THROW {{ {"failed": 50002, "busy": 50003, "refused": 50004}[status] }}, @message
 {%- endmacro %}
 
 {# With row locks, a reader in the middle of its scan would see old rows and new ones. #}
-{% macro replace_rows(output, select) %}
-DELETE FROM {{ output.sql }} WITH (TABLOCKX);
-INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
-{{ select }};
-{%- endmacro %}
+{% macro empty(table) %}DELETE FROM {{ table }} WITH (TABLOCKX);{% endmacro %}
 
 {% macro centers() %}{{ temporary("centers") }}{% endmacro %}
 

@@ -32,7 +32,7 @@ BEGIN
         OPTION (MAXDOP 1)';
     DECLARE @farthest NVARCHAR(MAX) = N'
         INSERT INTO #st_kmeans_spare ({{ xs | join(", ") }}, gap)
-        {{ steps.farthest("<assigned>", "@vacant") | indent(8) }}';
+        {{ steps.farthest("<assigned>", max_k) | indent(8) }}';
     DECLARE @find_column NVARCHAR(MAX) = N'
         SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
         FROM (
@@ -93,13 +93,14 @@ BEGIN
             @object, @given, @matches OUTPUT, @column OUTPUT, @type OUTPUT;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
         IF @matches IS NULL AND QUOTENAME(@given) IS NOT NULL
-            SELECT @matches = 1, @column = @given, @type = TYPE_ID(N'float');
+            SELECT @matches = 1, @column = @given, @type = 62; -- float
         IF COALESCE(@matches, 0) <> 1
         {{ refuse(errors.no_column("%s", "%s"), "@given, @table") | indent(8) }}
         IF COALESCE(TYPE_NAME(@type), N'') NOT IN (
             N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric', N'smallmoney', N'money', N'real', N'float')
         {{ refuse(errors.no_number("%s"), "@given") | indent(8) }}
-        SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + QUOTENAME(@column) + N' AS FLOAT)';
+        SET @part = CASE WHEN TYPE_NAME(@type) = N'bit' THEN N'CAST(' + QUOTENAME(@column) + N' AS INT)' ELSE QUOTENAME(@column) END;
+        SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + @part + N' AS FLOAT)';
         SET @place += 1;
     END;
 
@@ -148,7 +149,7 @@ BEGIN
         DELETE FROM #st_kmeans_means;
         EXEC @place = sp_executesql @update;
         IF @@ERROR <> 0 OR @place <> 0 RETURN 1;
-        {{ refill("#st_kmeans", "@k", xs, "EXEC sp_executesql @farthest, N'@vacant INT', @vacant;") | indent(8) }}
+        {{ refill("#st_kmeans", "@k", xs, "EXEC sp_executesql @farthest;") | indent(8) }}
         DELETE FROM {{ centers }};
         INSERT INTO {{ centers }} SELECT cluster, {{ xs | join(", ") }} FROM #st_kmeans_means;
         SET @passes += 1;

@@ -1,6 +1,6 @@
-DECLARE @drops NVARCHAR(MAX);
+DECLARE @drop NVARCHAR(MAX) = N'DROP ', @drops NVARCHAR(MAX);
 SELECT @drops = STRING_AGG(
-    CAST(CASE WHEN type = 'P' THEN N'DROP PROCEDURE ' ELSE N'DROP FUNCTION ' END AS NVARCHAR(MAX))
+    @drop + CASE WHEN type = 'P' THEN N'PROCEDURE ' ELSE N'FUNCTION ' END
         + QUOTENAME({{ schema[-1] | literal if schema else "SCHEMA_NAME()" }}) + N'.' + QUOTENAME(name),
     N'; ')
 FROM (
