@@ -94,7 +94,8 @@ class Folds:
             sql = self._space.render("margins", self._probe, centers=exact, metric=metric)
             buckets = self._space.engine.query(sql)
             total, below = sum(weight for _, weight in buckets), 0.0
-            for bucket, weight in buckets:
+            buckets += self._space.rule.also_kept(self._space, self._probe, centers)
+            for bucket, weight in sorted(buckets):
                 below += weight / total
                 self._shares.append((math.exp(min(bucket + 1, 1000) / 4), below))
         # The probe is too small to show rare rows, so scale down from where it shows enough.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kmeans_sql.data.points import Points
+from kmeans_sql.engines.base import Row
 from kmeans_sql.fit.metric import Centers, Metric
 from kmeans_sql.fit.space import Space, Tally
 
@@ -15,6 +16,9 @@ class Mean:
     def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
         assigned = space.assign(points, [centers], margin=margin)
         return space.keep(space.render("fold", points, assigned=assigned))
+
+    def also_kept(self, space: Space, points: Points, centers: Centers) -> list[Row]:
+        return []
 
     def update(
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool

@@ -33,6 +33,9 @@ class CenterRule(Protocol):
     def fold(self, space: "Space", points: Points, centers: Centers, margin: float) -> Points:
         """A scratch table in which few rows stand for those with no rival within the margin."""
 
+    def also_kept(self, space: "Space", points: Points, centers: Centers) -> list[Row]:
+        """The weight that a fold keeps besides the rivalled rows, in the buckets of margins.sql."""
+
     def update(
         self, space: "Space", points: Points, batch: Sequence[Centers], measure: bool
     ) -> list[Tally]:
