@@ -6,7 +6,7 @@ One statement advances them all, where a statement for each would cost more than
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Row
@@ -62,18 +62,19 @@ class Trials(Space):
         return [rows[: len(centers)] for rows, centers in zip(found, batch, strict=True)]
 
     def assign(
-        self, points: Points, batch: Sequence[Centers], carry: Sequence[str] = (), **how: Any
+        self,
+        points: Points,
+        batch: Sequence[Centers],
+        carry: Sequence[str] = (),
+        joined: bool = True,
+        **how: Any,
     ) -> str:
         dialect = self.engine.dialect
-        centers = operand(dialect, self.metric, batch, points.rows)
-        parts = [fit.part for fit in batch if isinstance(fit, _Owned)]
-        relation = points.sql
-        if centers.table:
-            own = dialect.macro("pick", "fit + 1", parts)
-            centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
-        elif parts:
-            relation = f"(SELECT * FROM {relation} AS parts WHERE part {self.relation} {parts[0]})"
-        return assign(dialect, self.metric, relation, centers, ["w", *carry], **how)
+        centers = operand(dialect, self.metric, batch, points.rows, joined=True)
+        own = dialect.macro("pick", "fit + 1", [cast(_Owned, fit).part for fit in batch])
+        # The table ends the FROM clause, so its condition applies before any score is computed.
+        centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
+        return assign(dialect, self.metric, points.sql, centers, ["w", *carry], **how)
 
     def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
         """Centres that agree to nine digits are settled enough for a trial."""
