@@ -7,7 +7,7 @@ the model's.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import pymssql
@@ -159,8 +159,8 @@ class SQLServerEngine(SQLServerCatalog):
         # A query that reads a temporary table cannot be described, but a table made from it can.
         sample = Table(table.schema, next(self._scratch_names))
         columns = self._create_empty(sample, select)
-        changes = self._changes(table, self._declarations(sample))
         self.drop_table(sample)
+        changes = self._changes(table, columns)
         # With row locks, a reader in the middle of its scan would see old rows and new ones.
         self.query(f"DELETE FROM {self.sql(table)} WITH (TABLOCKX)")
         for change in changes:
@@ -168,8 +168,8 @@ class SQLServerEngine(SQLServerCatalog):
         # No bulk load here: it would take new pages, and leave the emptied ones unused.
         self._fill(table, columns, select)
 
-    def _create_empty(self, table: Table, select: str) -> list[str]:
-        """Make a table that can hold the query's rows, and return its columns' quoted names."""
+    def _create_empty(self, table: Table, select: str) -> dict[str, str]:
+        """Make a table that can hold the query's rows, and return its columns' declarations."""
         name, (prefix, rows) = self.sql(table), nested(select)
         self._open()
         # Through the outer join, no column inherits IDENTITY or NOT NULL.
@@ -177,12 +177,13 @@ class SQLServerEngine(SQLServerCatalog):
             f"{prefix}SELECT TOP 0 shape.* INTO {name}\n"
             f"FROM (SELECT 1 AS one) AS anchor LEFT JOIN {rows} AS shape ON 1 = 0"
         )
-        types = {self.dialect.quote(c.name): c.type for c in self.table_columns(table)}
+        columns = self._declarations(table)
         # A rowversion column takes no values but its own.
-        for column in (column for column in types if types[column] == "timestamp"):
-            self._run(f"ALTER TABLE {name} DROP COLUMN {column}")
-            self._run(f"ALTER TABLE {name} ADD {column} BINARY(8) NULL")
-        return list(types)
+        for column in [column for column in columns if columns[column] == "timestamp"]:
+            columns[column] = "binary(8)"
+            self._run(f"ALTER TABLE {name} DROP COLUMN {self.dialect.quote(column)}")
+            self._run(f"ALTER TABLE {name} ADD {self.dialect.quote(column)} binary(8) NULL")
+        return columns
 
     def _changes(self, table: Table, new: Mapping[str, str]) -> list[str]:
         """The ALTER TABLE clauses that give a table these columns."""
@@ -202,9 +203,9 @@ class SQLServerEngine(SQLServerCatalog):
             if old.get(name.lower()) != declared
         ] + [f"DROP COLUMN {quote(name)}" for name in dropped]
 
-    def _fill(self, table: Table, columns: list[str], select: str, hint: str = "") -> None:
+    def _fill(self, table: Table, columns: Iterable[str], select: str, hint: str = "") -> None:
         prefix, rows = nested(select)
-        listed = ", ".join(columns)
+        listed = ", ".join(map(self.dialect.quote, columns))
         self.query(
             f"{prefix}INSERT INTO {self.sql(table)}{hint} ({listed})\nSELECT * FROM {rows} AS fresh"
         )

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
 from kmeans_sql import names
@@ -93,12 +94,15 @@ class SQLServerCatalog(Engine):
 
     def _declarations(self, table: Table) -> dict[str, str]:
         """Each column's type, with its collation unless that is the database's."""
-        usual = self._describe("SELECT N'' AS usual")["usual"].collation
+        usual = (None, self._collation)
         return {
-            name: field.type
-            + f" COLLATE {field.collation}" * (field.collation not in (None, usual))
+            name: field.type + f" COLLATE {field.collation}" * (field.collation not in usual)
             for name, field in self._describe(f"SELECT * FROM {self.sql(table)}").items()
         }
+
+    @cached_property
+    def _collation(self) -> str | None:
+        return self._describe("SELECT N'' AS usual")["usual"].collation
 
     def _describe(self, select: str) -> dict[str, _Field]:
         prefix, rows = nested(select)
@@ -124,13 +128,12 @@ class SQLServerCatalog(Engine):
         # follows names through the definitions of views, functions and synonyms.
         named, seen, hidden = mentions(select), set[str](), False
         while not _is_named(table.schema.path[0], table.name, named):
-            words = {word for _, word in named if word[:1] != "'"} - seen
+            words = {word for _, word in named} - seen
             if not words:
                 return hidden and self._takes_columns(select, table)
             seen |= words
-            for schema, name, definition in self._run(
-                self.dialect.render("modules", names=sorted(words))
-            ):
+            modules = self._run(self.dialect.render("modules", names=sorted(words)))
+            for schema, name, definition in modules:
                 if _is_named(schema, name, named):
                     hidden |= definition is None
                     named |= mentions(definition or "")
@@ -149,9 +152,8 @@ class SQLServerCatalog(Engine):
         part = max(table.name.lower().replace('"', "]").split("]"), key=len)
         for schema, name, definition in self._run(self.dialect.render("modules", containing=part)):
             named = mentions(definition)
-            if _is_named(table.schema.path[0], table.name, named) and wanted & {
-                w for _, w in named
-            }:
+            uses = any(word in wanted for _, word in named)
+            if uses and _is_named(table.schema.path[0], table.name, named):
                 return names.dotted((schema, name))
         return None
 

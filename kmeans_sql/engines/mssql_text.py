@@ -57,7 +57,7 @@ def lifted(sql: str) -> tuple[str, str]:
 def mentions(sql: str) -> set[tuple[str, str]]:
     """Each word with the one that qualifies it, or "", unquoted and in lower case.
 
-    A `*` counts only where it stands for all columns.
+    Strings and aliases do not count, and a `*` only where it stands for all columns.
     """
     found = set()
     before = last = ""
@@ -65,7 +65,8 @@ def mentions(sql: str) -> set[tuple[str, str]]:
         word = token[0].lower()
         if len(word) > 1 and word[0] in '["':
             word = word[1:-1].replace(word[-1] * 2, word[-1])
-        if word != "*" or last in ("select", "distinct", "all", ",", "."):
+        is_product = word == "*" and last not in ("select", "distinct", "all", ",", ".")
+        if not (is_product or token[0][0] == "'" or last == "as"):
             found.add((before if last == "." and before != "." else "", word))
         before, last = last, word
     return found

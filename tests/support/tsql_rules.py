@@ -26,7 +26,7 @@ AGGREGATES = _set("AVG COUNT COUNT_BIG MAX MIN STDEV STDEVP STRING_AGG SUM VAR V
 RANKINGS = _set("CUME_DIST DENSE_RANK FIRST_VALUE LAG LAST_VALUE LEAD NTILE RANK ROW_NUMBER")
 # Add a function here once its documentation shows that SQL Server 2017 has it.
 FUNCTIONS = _set(
-    """ABS APPLOCK_MODE APPLOCK_TEST CAST CEILING CHAR CHARINDEX CHECKSUM COALESCE COL_LENGTH CONCAT
+    """ABS APPLOCK_MODE APPLOCK_TEST CAST CEILING CHAR CHARINDEX CHECKSUM COALESCE COL_LENGTH CONCAT CONCAT_WS
     CONVERT COS CURRENT_TRANSACTION_ID DATALENGTH DATEADD DATEDIFF DATEDIFF_BIG DAY DB_ID DB_NAME
     ERROR_LINE ERROR_MESSAGE ERROR_NUMBER ERROR_SEVERITY ERROR_STATE EXP FLOOR FORMAT FORMATMESSAGE
     HASHBYTES HAS_PERMS_BY_NAME IIF ISNULL JSON_QUERY JSON_VALUE LEFT LEN LOG LOG10 LOWER LTRIM
@@ -95,8 +95,10 @@ def _functions(before, name, inside, after):
         and any(map(_is_constant, split(window[window.index("ORDER") + 2 :])))
     ):
         yield "5309: a window is ordered by a constant"
-    if name in AGGREGATES and window is None and {"SELECT", *AGGREGATES} & set(words(inside)):
-        yield f"130: {name} holds a subquery or an aggregate"
+    if name in AGGREGATES and window is None:
+        inner = {word for group in groups(inside) for _, word, _, _ in calls(group)}
+        if inner & AGGREGATES or "SELECT" in words(inside):
+            yield f"130: {name} holds a subquery or an aggregate"
 
 
 def _grouping(select):

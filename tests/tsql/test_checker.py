@@ -47,6 +47,7 @@ PAIRS = [
     ("189", "SELECT ROUND(a) FROM t", "SELECT ROUND(a, 0) FROM t"),
     ("125", cases(11), cases(10)),
     ("130", "SELECT SUM((SELECT a)) FROM t", "SELECT SUM(SUM(a)) OVER () FROM t"),
+    ("130", "SELECT MIN(MAX(a)) FROM t", "SELECT MIN(CAST(a AS NVARCHAR(MAX))) FROM t"),
     ("8124", "SELECT * FROM t CROSS APPLY (SELECT MIN(c.x - t.x) AS d FROM c) AS q",
              "SELECT * FROM t CROSS APPLY (SELECT MIN(c.x - c.y) - t.x AS d FROM c) AS q"),
     ("8124", "SELECT (SELECT MIN(v - a) FROM (VALUES (1)) AS q (v)) FROM t",

@@ -44,9 +44,9 @@ def test_a_parenthesis_cannot_end_the_statement():
 
 
 def test_names_are_found_outside_comments_and_strings():
-    found = mentions("SELECT COUNT(*), 2 * 3, 'a' FROM [Sales].\"B\" JOIN db..c -- d")
+    found = mentions("SELECT COUNT(*), 2 * 3, 'a' FROM [Sales].\"B\" JOIN db..c AS e -- d")
     assert {("sales", "b"), ("", "c")} <= found
-    assert not {"a", "d", "*"} & {word for _, word in found}
+    assert not {"a", "'a'", "d", "e", "*"} & {word for _, word in found}
     assert ("t", "*") in mentions("SELECT t.* FROM t")
 
 
