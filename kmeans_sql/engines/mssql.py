@@ -23,7 +23,9 @@ from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.tsql import TSQL
 
 _READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET DEADLOCK_PRIORITY NORMAL"
-_SETTINGS = f"SET XACT_ABORT ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT {LOCK_SECONDS * 1000}"
+_SETTINGS = (
+    f"SET XACT_ABORT, ANSI_NULL_DFLT_ON ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT {LOCK_SECONDS * 1000}"
+)
 _WRITES_NOTHING = re.compile(r"SELECT\b|DROP TABLE #")
 
 
@@ -182,7 +184,7 @@ class SQLServerEngine(SQLServerCatalog):
         for column in [column for column in columns if columns[column] == "timestamp"]:
             columns[column] = "binary(8)"
             self._run(f"ALTER TABLE {name} DROP COLUMN {self.dialect.quote(column)}")
-            self._run(f"ALTER TABLE {name} ADD {self.dialect.quote(column)} binary(8) NULL")
+            self._run(f"ALTER TABLE {name} ADD {self.dialect.quote(column)} binary(8)")
         return columns
 
     def _changes(self, table: Table, new: Mapping[str, str]) -> list[str]:
@@ -198,7 +200,7 @@ class SQLServerEngine(SQLServerCatalog):
                 "Change or drop it, or use another --model."
             )
         return [
-            f"{'ALTER COLUMN' if name.lower() in old else 'ADD'} {quote(name)} {declared} NULL"
+            f"{'ALTER COLUMN' if name.lower() in old else 'ADD'} {quote(name)} {declared}"
             for name, declared in new.items()
             if old.get(name.lower()) != declared
         ] + [f"DROP COLUMN {quote(name)}" for name in dropped]

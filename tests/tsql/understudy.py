@@ -56,7 +56,7 @@ TRANSLATIONS = {
     r"CAST\(CAST\((CAST\((?:(?!BINARY).)*?) AS BINARY\(8\)\) AS BIGINT\) %": r"hash(\1) %",
     r"CONVERT\((\w+\(\d+\)), ([^,]+), \d+\)": r"CAST(\2 AS \1)",
     r"FROM OPENJSON\((.*?)\) WITH \((.*)\) AS cells": lambda found: _json_rows(*found.groups()),
-    r"(ALTER COLUMN \S+) (.*) NULL$": r"\1 TYPE \2",
+    r"(ALTER COLUMN \S+) (.*)": r"\1 TYPE \2",
     r"DATEDIFF\(DAY,": "DATEDIFF('day',",
     r"(?i)\bN?VARCHAR\(\w+\)": "VARCHAR",
     r"(?i)\bDATETIME2\(\d\)": "TIMESTAMP",
