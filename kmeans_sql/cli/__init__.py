@@ -1,5 +1,7 @@
 """The command line. It only parses and prints."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -18,6 +20,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # A scheduler's SIGTERM then cancels the statement on the server, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The process is short and makes few cycles, and collecting them costs a tenth of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="kmeans-sql")
     except KMeansError as error:

@@ -72,12 +72,13 @@ class PostgreSQLEngine(Engine):
         if self.connection.closed:
             self._pooled.invalidate()
         else:
+            self.connection.rollback()
             self.connection.autocommit = self._autocommit
         self._pooled.close()
 
     def _begin(self, source: Table | None) -> None:
         # A table is locked before the snapshot is taken: one that is truncated after it reads as
-        # empty. Anything else is copied by one statement, which locks before its own snapshot.
+        # empty. Anything else is copied by one statement, with a snapshot of its own.
         self._pinned = source if source and not source.is_view and self._lockable(source) else None
         level = "REPEATABLE READ" if self._pinned else "READ COMMITTED"
         settings = dict(_SETTINGS)
@@ -120,6 +121,9 @@ class PostgreSQLEngine(Engine):
         return bool(self.value(f"SELECT pg_try_advisory_xact_lock({key})"))
 
     def _create_scratch(self, name: str, select: str, large: bool) -> Scratch:
+        if large:
+            # Planning locks the tables under a view. The copy itself would take its snapshot first.
+            self.query(f"EXPLAIN {select}")
         # Parallel workers cannot read a temporary table. An unlogged one that is dropped before
         # the commit is as private, but needs the right to create it.
         if large and self.value("SELECT has_schema_privilege(current_schema(), 'CREATE')"):

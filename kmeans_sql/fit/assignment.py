@@ -53,15 +53,15 @@ def operand(
     if rows is not None and dialect.packs_points and metric.euclidean and dimensions >= MIN_PACKED:
         packed = not dot or rows * len(batch) <= PACKED_ROWS * min(dimensions, 32)
     dot, width = dot and not packed, 1 if packed else dimensions
-    if packed:
-        literals = [[dialect.macro("packed_literal", c) for c in centers] for centers in batch]
-    else:
-        literals = [[dialect.number(v) for v in _values(centers, dot)] for centers in batch]
-    terms, table = literals[0], None
+    table = None
     if len(batch) > 1 or joined:
-        terms = numbered("c", len(terms))
-        numbered_rows = [[str(fit), *row] for fit, row in enumerate(literals)]
-        table = dialect.macro("inline_table", numbered_rows, "centers", ["fit", *terms])
+        values = [[*map(list, centers)] if packed else _values(centers, dot) for centers in batch]
+        terms = numbered("c", len(values[0]))
+        table = dialect.macro("centers_table", values, terms)
+    elif packed:
+        terms = [dialect.macro("packed_literal", center) for center in batch[0]]
+    else:
+        terms = [dialect.number(value) for value in _values(batch[0], dot)]
     return Operand(
         coordinates=[terms[j * width : (j + 1) * width] for j in range(k)],
         biases=terms[k * width :],

@@ -1,5 +1,7 @@
 """The Jinja environment of a dialect."""
 
+import zlib
+from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import jinja2
 
 from kmeans_sql.names import numbered
+from kmeans_sql.version import __version__
 
 
 @cache
@@ -20,6 +23,7 @@ def environment(dialect: Any) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_compiled(dialect),
     )
     found.filters.update(quote=dialect.quote, literal=dialect.literal, nest=nest)
     found.filters["prefixed"] = lambda name, prefix: f"{prefix}{name}"
@@ -28,6 +32,15 @@ def environment(dialect: Any) -> jinja2.Environment:
     for template in ("syntax.sql", "own_syntax.sql"):
         vars(macros).update(vars(found.get_template(template).module))
     return found
+
+
+def _compiled(dialect: Any) -> jinja2.BytecodeCache | None:
+    """Compiling the templates takes as long as a small run, so keep them in the temp folder."""
+    # Compiled code holds constants as the dialect wrote them.
+    pattern = f"kmeans-sql-{__version__}-{zlib.crc32(repr(dialect).encode())}-%s.cache"
+    with suppress(OSError, RuntimeError):
+        return jinja2.FileSystemBytecodeCache(pattern=pattern)
+    return None
 
 
 def syntax(dialect: Any) -> Any:

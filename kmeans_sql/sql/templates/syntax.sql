@@ -72,3 +72,10 @@ POWER({% for x in xs %}{{ " + " if not loop.first }}{{ sql.raised("(ABS(" ~ x ~ 
 
 {# The whole days between two dates. #}
 {% macro days_between(earlier, later) %}({{ later }} - {{ earlier }}){% endmacro %}
+
+{# Rows of floats as the table `centers`, whose first column `fit` counts from 0. #}
+{% macro centers_table(rows, columns) %}
+{% set literals = [] %}
+{% for row in rows %}{{ literals.append([loop.index0] + row | map("literal") | list) or "" }}{% endfor %}
+{{ sql.inline_table(literals, "centers", ["fit"] + columns) }}
+{%- endmacro %}
