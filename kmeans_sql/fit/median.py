@@ -6,7 +6,7 @@ that come out inside the box are those of all rows.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 from kmeans_sql.data.points import Points
@@ -37,41 +37,43 @@ class Boxed(Points):
 
 class Median:
     def folds(self, metric: Metric, measure: bool) -> bool:
-        # Boxing shortens a Manhattan distance by the same length for any centre in the box.
-        return metric.power == 1 or not measure
+        return not measure
+
+    def also_kept(self, space: Space, points: Points, centers: Centers) -> list[Row]:
+        shape = {"assigned": space.assign(points, [centers]), "centers": centers}
+        return space.engine.query(space.render("centers/inside_boxes", points, **shape))
 
     def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
         reach = margin
         if space.metric.power != 1:
-            # Only a Manhattan margin survives any box. Others need room between the boxes.
+            # A Manhattan margin survives any box. Others need room between the boxes.
             room = min(_widest(a, b) for a, b in combinations(centers, 2)) - margin
-            reach = min(margin, max(room, 0) / (2 * len(space.xs)))
+            reach = min(margin, max(room, 0) / (2 * len(space.xs) ** (1 / space.metric.power)))
         assigned = space.assign(points, [centers], margin=margin)
         shape = {"assigned": assigned, "centers": centers, "reach": reach}
-        kept = space.keep(space.render("centers/box", points, **shape))
+        kept = space.keep(space.render("centers/median_fold", points, **shape))
         return Boxed(kept.sql, kept.rows, parent=points, centers=centers, reach=reach)
 
     def update(
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool
     ) -> list[Tally]:
-        found = _medians(space, points, batch, measure)
-        tallies = list(map(_tally, found))
-        while isinstance(points, Boxed):
-            if not points.holds(found[0]):
-                # The cost stays that of the fold, to which the loop adds what the fold hides.
-                found = _medians(space, points.parent, batch, False)
-                tallies = [replace(tallies[0], centers=_tally(found[0]).centers)]
-            points = points.parent
-        return tallies
+        found, wider, fold = _medians(space, points, batch, measure), None, points
+        while isinstance(fold, Boxed):
+            wider = wider if fold.holds(found[0]) else fold.parent
+            fold = fold.parent
+        return self.update(space, wider, batch, measure) if wider else list(map(_tally, found))
 
 
 def _medians(
     space: Space, points: Points, batch: Sequence[Centers], measure: bool
 ) -> list[list[Row | None]]:
     """For each cluster: weight, cost, the widest gap between two middle values, and the median."""
-    own = has_own_percentiles(space.engine, points, space.xs)
-    template = "centers/unweighted_median" if own else "centers/median"
-    return space.by_cluster(template, points, batch, measure, rounding=ROUNDING)
+    template, box = "centers/median", {}
+    if isinstance(points, Boxed):
+        template, box = "centers/boxed_median", {"centers": points.centers, "reach": points.reach}
+    elif has_own_percentiles(space.engine, points, space.xs):
+        template = "centers/unweighted_median"
+    return space.by_cluster(template, points, batch, measure, (), rounding=ROUNDING, **box)
 
 
 def _tally(rows: Sequence[Row | None]) -> Tally:

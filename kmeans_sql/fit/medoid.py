@@ -17,10 +17,10 @@ from kmeans_sql.fit.unfolded import Unfolded
 from kmeans_sql.names import numbered
 
 #: A pass measures about this many distances from a row to a candidate, or has the minimum.
-PAIRS, MIN_CANDIDATES = 1_000_000, 8
-#: From this many rows, candidates are sought within so many times the anchor's distance from the
-#: present centre.
-MANY_ROWS, RADIUS = 50_000, 1.5
+PAIRS, MIN_CANDIDATES = 1_000_000, 4
+#: From this many rows, only those near an anchor are sorted to find the nearest.
+MANY_ROWS = 50_000
+ANYWHERE = sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -31,38 +31,53 @@ class Medoid(Unfolded):
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool
     ) -> list[Tally]:
         count = max(PAIRS // (points.rows * len(batch)), MIN_CANDIDATES)
-        tallies = self.anchor.update(space, points, batch, measure)
+        tallies = self.anchor.update(space, points, batch, True)
         return [
-            replace(tally, centers=_medoids(space, points, centers, tally.centers, count))
+            replace(tally, centers=_medoids(space, points, centers, tally, count))
             for centers, tally in zip(batch, tallies, strict=True)
         ]
 
 
 def _medoids(
-    space: Space, points: Points, centers: Centers, anchors: Sequence[Center | None], count: int
+    space: Space, points: Points, centers: Centers, tally: Tally, count: int
 ) -> tuple[Center | None, ...]:
-    many = points.rows >= MANY_ROWS
+    many, anchors = points.rows >= MANY_ROWS, tally.centers
     table = space.engine.scratch(space.assign(points, [centers]), large=many)
-    assigned = replace(points, sql=table.sql)
-    pairs = {i: (a, c) for i, (a, c) in enumerate(zip(anchors, centers, strict=True), 1) if a}
-    found = _choose(space, assigned, pairs, count, near=many)
-    # A start that is no row may have no row near it.
-    if many and (missed := {i: pair for i, pair in pairs.items() if i not in found}):
-        found |= _choose(space, assigned, missed, count, near=False)
+    pending = {i: (a, c) for i, (a, c) in enumerate(zip(anchors, centers, strict=True), 1) if a}
+    found: dict[int, Center] = {}
+    for radius in (_near(space, points, tally), ANYWHERE) if many else (ANYWHERE,):
+        if pending := {i: pair for i, pair in pending.items() if i not in found}:
+            found |= _choose(space, replace(points, sql=table.sql), pending, count, radius)
     space.engine.drop_scratch(table.sql)
     return tuple(found.get(cluster, anchor) for cluster, anchor in enumerate(anchors, 1))
 
 
+def _near(space: Space, points: Points, tally: Tally) -> float:
+    """A distance from an anchor within which a few hundred rows are expected."""
+    cost = max(tally.cost, 0) / sum(tally.weights)
+    share = min(200 * len(tally.weights) / points.rows, 1)
+    return math.pow(cost, 0.5 if space.metric.squared else 1) * math.pow(share, 1 / len(space.xs))
+
+
 def _choose(
-    space: Space, assigned: Points, pairs: dict[int, tuple[Center, Center]], count: int, near: bool
+    space: Space,
+    assigned: Points,
+    pairs: dict[int, tuple[Center, Center]],
+    count: int,
+    radius: float,
 ) -> dict[int, Center]:
     """The best candidate of each cluster for which `pairs` has an anchor and a centre."""
-    dialect, anchors = space.engine.dialect, []
+    engine, anchors = space.engine, []
     for cluster, (anchor, center) in pairs.items():
-        radius = RADIUS * math.dist(anchor, center) if near else sys.float_info.max
-        anchors.append([dialect.literal(value) for value in (cluster, radius, *anchor, *center)])
+        reach = max(radius, 1.001 * math.dist(anchor, center))
+        anchors.append(list(map(engine.dialect.literal, (cluster, reach, *anchor, *center))))
     shape = {"anchors": anchors, "count": count, "metric": space.metric}
-    candidates = space.render("centers/candidates", assigned, **shape)
-    distance = space.metric.published(dialect, space.xs, numbered("c", len(space.xs)))
-    sql = space.render("centers/medoid", assigned, candidates=candidates, distance=distance)
-    return {row[0]: tuple(row[1:]) for row in space.engine.query(sql)}
+    candidates = engine.scratch(
+        space.render("centers/candidates", assigned, **shape), large=radius < ANYWHERE
+    ).sql
+    distance = space.metric.published(engine.dialect, space.xs, numbered("c", len(space.xs)))
+    rows = engine.query(
+        space.render("centers/medoid", assigned, candidates=candidates, distance=distance)
+    )
+    engine.drop_scratch(candidates)
+    return {row[0]: tuple(row[1:]) for row in rows}

@@ -32,17 +32,11 @@ def choose_start(
         points = (to_point(dataset.features, center) for center in definition.centers)
         return Start(tuple(map(space.metric.project, points)))
     if definition.init == "auto":
-        return _searched(space, summary, k, definition.restarts, chance)
+        return Start(*search(stand_in(space), summary, k, definition.restarts, chance))
     request = Request(dataset, space, summary.small, k, definition.restarts or 1, chance)
     # With too few points to choose from, repeat a centre: Lloyd moves it to the farthest row.
     starts = [found + found[:1] * (k - len(found)) for found in CLASSIC[definition.init](request)]
     return Start(_best(space, summary, starts, Stop(definition.max_iter, definition.tol, True)))
-
-
-def _searched(
-    space: Space, summary: Summary, k: int, restarts: int | None, chance: Chance
-) -> Start:
-    return Start(*search(stand_in(space), summary, k, restarts, chance))
 
 
 def _best(space: Space, summary: Summary, starts: list[Centers], stop: Stop) -> Centers:

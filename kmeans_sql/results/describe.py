@@ -1,6 +1,8 @@
 """A phrase for each cluster, from the columns that set it apart."""
 
-from kmeans_sql.data.features import Category, Feature, unscaled
+import math
+
+from kmeans_sql.data.features import Category, Feature, axes_of, unscaled
 from kmeans_sql.model import Model
 
 #: A centre is remarkable this many deviations from the overall mean.
@@ -10,11 +12,20 @@ MAX_TRAITS = 3
 
 def describe(model: Model, cluster_id: int) -> str:
     """Such as "high QTD_GASTA, high QTD_PEDIDOS", the most telling column first."""
-    values = unscaled(model.features, model.point(cluster_id))
+    length = stretch(model)
+    values = unscaled(model.features, [length * x for x in model.point(cluster_id)])
     traits = [_trait(*pair) for pair in zip(model.features, values, strict=True)]
     traits.sort(key=lambda trait: -round(trait[0], 9))
     telling = [phrase for strength, phrase in traits[:MAX_TRAITS] if strength >= REMARKABLE]
     return ", ".join(telling) or "near the average"
+
+
+def stretch(model: Model) -> float:
+    """A cosine centre is only a direction, so it is described at the length of a typical row."""
+    if not model.metric.unit_length:
+        return 1.0
+    axes = axes_of(model.features)
+    return math.hypot(*(math.hypot(a.coordinate(a.mean), a.deviation / a.scale) for a in axes))
 
 
 def _trait(feature: Feature, values: list[float]) -> tuple[float, str]:

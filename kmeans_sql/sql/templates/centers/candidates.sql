@@ -4,7 +4,7 @@
 {% set columns = xs | join(", ") %}
 {% set cs = numbered("c", xs | length) %}
 {% set ps = numbered("p", xs | length) %}
-SELECT cluster, place, newcomer{% for x in xs %}, {{ x }} AS {{ cs[loop.index0] }}{% endfor %}
+SELECT cluster, cluster * {{ count }} + place AS tried, newcomer{% for x in xs %}, {{ x }} AS {{ cs[loop.index0] }}{% endfor %}
 
 FROM (
     SELECT

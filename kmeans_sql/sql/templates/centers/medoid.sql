@@ -7,16 +7,12 @@ FROM (
     FROM (
         SELECT cluster, newcomer, {{ cs }}, total, MIN(total) OVER (PARTITION BY cluster) AS best
         FROM (
-            SELECT
-                candidates.cluster, MIN(newcomer) AS newcomer,{% for c in numbered("c", xs | length) %} MIN({{ c }}) AS {{ c }},{% endfor %}
-
-                SUM({{ "w * " if weighted }}({{ distance }})) AS total
+            SELECT tried, SUM({{ "w * " if weighted }}({{ distance }})) AS total
             FROM {{ points }} AS assigned
-            JOIN (
-                {{ candidates | nest(16) }}
-            ) AS candidates ON candidates.cluster = assigned.cluster
-            GROUP BY candidates.cluster, place
+            JOIN {{ candidates }} AS candidates ON candidates.cluster = assigned.cluster
+            GROUP BY tried
         ) AS totals
+        JOIN {{ candidates }} AS candidates ON candidates.tried = totals.tried
     ) AS compared
     WHERE total <= best * {{ (1 + 1e-11) | literal }}
 ) AS tied
