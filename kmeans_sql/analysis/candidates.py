@@ -23,10 +23,11 @@ class Candidates:
         self.unsettled: set[int] = set()
         dataset, space, summary = fitting.dataset, fitting.space, fitting.summary
         #: The points that the fits end on.
-        self.points = summary.exact if summary.exact.rows <= MAX_EXACT else summary.middle
-        if self.sampled and self.points.rows > 2 * MAX_EXACT:
+        self.points = summary.exact
+        if summary.exact.rows > MAX_EXACT:
+            pool = summary.middle if summary.middle.rows > MAX_EXACT else summary.exact
             chance = own_chance(fitting, "candidates")
-            self.points = space.keep(sample(dataset, space, self.points, MAX_EXACT, chance))
+            self.points = space.keep(sample(dataset, space, pool, MAX_EXACT, chance))
 
     @property
     def sampled(self) -> bool:

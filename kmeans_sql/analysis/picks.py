@@ -49,7 +49,7 @@ def widest_gap(gaps: Mapping[int, Gap], ks: Sequence[int]) -> int | None:
     real = {k: g.value for k, g in gaps.items() if g.value > max(MIN_GAP, MIN_ERRORS * g.error)}
     best = highest(real, ks)
     if best is None:
-        return 1 if any(k in gaps for k in ks) else None
+        return 1 if any(k in gaps for k in ks if k > 1) else None
     for k, after in pairwise(k for k in ks if k in gaps and k <= best):
         if real.get(k, 0) >= max(NEAR_HIGHEST * real[best], gaps[after].value - gaps[after].error):
             return k
@@ -73,7 +73,10 @@ def recommend(
         tally[k] += 1 if method in OPEN_ENDED and (k == ks[-1] or found is False) else 4
     best = max(ks, key=lambda k: (tally[k], rounded(silhouettes.get(k) or 0)))
     if found is False:
-        verdict = "The data shows no clusters: its rows group no better than evenly spread ones"
+        verdict = (
+            f"The data shows no clusters: up to k = {ks[-1]}, "
+            "its rows group no better than evenly spread ones"
+        )
         if ks[0] == 1:
             return 1, f"{verdict}."
         return best, f"{verdict}. If you need segments anyway, k = {best} cuts it best."

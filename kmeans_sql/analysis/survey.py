@@ -46,7 +46,7 @@ def survey(
     for end in (end for end in DEFAULT_ENDS if end > (hint or 0)):
         comparison = Comparison(candidates, probe, range(2, min(end, most) + 1))
         choice = comparison.choice(methods)
-        if not comparison.unfinished(choice.picks) or end >= most:
+        if not comparison.unfinished(choice.picks, last=2) or end >= most:
             break
     return choice, candidates
 
@@ -103,9 +103,9 @@ class Comparison:
             ),
         )
 
-    def unfinished(self, picked: dict[str, int | None]) -> bool:
-        """Whether a larger k may well be better: separation still grows at the end of the range."""
-        ends = [k in self.ks[-2:] for m, k in picked.items() if m in ("silhouette", "gap")]
+    def unfinished(self, picked: dict[str, int | None], last: int) -> bool:
+        """Whether a larger k may well be better: separation is best among the `last` values."""
+        ends = [k in self.ks[-last:] for m, k in picked.items() if m in ("silhouette", "gap")]
         room = len(self.ks) > 2 and self.ks[-1] < self.fitting.summary.small.rows
         return room and bool(ends) and all(ends)
 
@@ -172,6 +172,6 @@ class Comparison:
             notes.append(
                 f"From a sample of {self.probe.points.rows:,} points: {', '.join(pairwise)}."
             )
-        if self.unfinished(picked):
-            notes.append(f"The scores still improve near k = {self.ks[-1]}. Try a wider --k.")
+        if self.unfinished(picked, last=1):
+            notes.append(f"The scores still improve at k = {self.ks[-1]}. Try a wider --k.")
         return notes

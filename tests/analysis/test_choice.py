@@ -55,6 +55,17 @@ def test_no_clusters(box, shape):
     assert "no clusters" in choice.reason
 
 
+def test_one_cluster_alone_gives_no_verdict(box):
+    choice = choose(box, FOUR, 1, **QUICK)
+    assert (choice.recommended_k, choice.has_clusters) == (1, None)
+
+
+def test_the_end_of_the_range_is_pointed_out(box):
+    how = {"method": "silhouette,gap", **QUICK}
+    assert "wider --k" in choose(box, FOUR, "2-4", **how).notes[0]
+    assert not box.db.choose_k(box.ref("points"), "a,b", "2-5", **how).notes
+
+
 def test_auto_stores_the_k_that_it_finds(box, monkeypatch):
     monkeypatch.setattr(survey, "DEFAULT_ENDS", (3, 6))
     result = box.fit(FOUR, "auto", **QUICK)
