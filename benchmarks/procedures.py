@@ -49,10 +49,11 @@ def textbook_iteration(engine: Engine) -> float:
 def count_iterations(db: kmeans_sql.Database) -> int:
     """Those of ST_KMEANS, by plain Lloyd from the same start."""
     ((first, second),) = db.engine.query("SELECT max(v1) - min(v1), max(v2) - min(v2) FROM t")
+    order = "v1, v2" if first >= second else "v2, v1"
     start = db.engine.query(f"""
         SELECT avg(v1), avg(v2)
         FROM (
-            SELECT *, ntile({K}) OVER (ORDER BY {"v1, v2" if first >= second else "v2, v1"}) AS slice
+            SELECT *, ntile({K}) OVER (ORDER BY {order}) AS slice
             FROM t
         ) AS slices
         GROUP BY slice ORDER BY slice

@@ -10,7 +10,8 @@ _CLAUSE = re.compile(r"(SELECT|FROM|WHERE|GROUP BY|HAVING|ORDER BY|UNION|LIMIT|O
 
 def tidy(sql: str) -> str:
     """Indent the driver's nested SELECTs by their depth. No literal may hold a line break."""
-    lines, depth = [], 0
+    lines: list[str] = []
+    depth = 0
     for line in filter(None, map(str.strip, sql.split("\n"))):
         depth -= line.startswith(")")
         starts_clause = _CLAUSE.match(line) or not lines

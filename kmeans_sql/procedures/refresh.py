@@ -77,6 +77,7 @@ def refresh_installer(target: Target, revision: str) -> Script:
         "nested": nested,
         "tiny": TINY,
         "describe": describe,
+        "stretch": describe.stretch(model),
     }
     place = Place(dialect, store.schema.path)
     statements = [place.render(part, **context) for part in ("prepare_refresh", "refresh")]
@@ -85,9 +86,13 @@ def refresh_installer(target: Target, revision: str) -> Script:
 
 def _check(target: Target, name: str) -> None:
     model, definition = target.model, target.model.definition
-    if target.center == "medoid" or definition.tol:
-        option = "--tol" if definition.tol else "--center medoid"
-        raise InputError(f"{option} cannot be compiled into a procedure. {_BY_COMMAND}")
+    uncompiled = {
+        "--tol": definition.tol,
+        "--center medoid": target.center == "medoid",
+        "--categorical with the median": definition.categorical and target.center == "median",
+    }
+    if options := " and ".join(option for option, used in uncompiled.items() if used):
+        raise InputError(f"{options} cannot be compiled into a procedure. {_BY_COMMAND}")
     if len(name.encode()) > target.dialect.max_name_bytes:
         raise InputError(f"The name {name} is too long for this database. Give a shorter --model.")
     if limits_moves(definition) and not target.layout.key:

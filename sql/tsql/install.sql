@@ -97,14 +97,16 @@ BEGIN
         GROUP BY cluster
         OPTION (MAXDOP 1)';
     DECLARE @farthest NVARCHAR(MAX) = N'
-        INSERT INTO #st_kmeans_spare (x1, x2, gap)
-        SELECT x1, x2, MAX(cost) AS gap
-        FROM (
-            <assigned> ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT 9223372036854775807 ROWS ONLY
-        ) AS assigned
-        GROUP BY x1, x2
-        ORDER BY FLOOR(CAST(1000000000.0e0 AS FLOAT) * LOG(MAX(cost) + CAST(1e-300 AS FLOAT)) + CAST(0.5e0 AS FLOAT)) DESC, x1, x2
-        OFFSET 0 ROWS FETCH NEXT 500 ROWS ONLY';
+        INSERT INTO #st_kmeans_spare
+        SELECT * FROM (
+            SELECT x1, x2, MAX(cost) AS gap
+            FROM (
+                <assigned> ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT 9223372036854775807 ROWS ONLY
+            ) AS assigned
+            GROUP BY x1, x2
+            ORDER BY FLOOR(CAST(1000000000.0e0 AS FLOAT) * LOG(MAX(cost) + CAST(1e-300 AS FLOAT)) + CAST(0.5e0 AS FLOAT)) DESC, x1, x2
+            OFFSET 0 ROWS FETCH NEXT 500 ROWS ONLY
+        ) AS farthest';
     DECLARE @find_column NVARCHAR(MAX) = N'
         SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
         FROM (
@@ -197,7 +199,7 @@ BEGIN
     CREATE TABLE #st_kmeans_points (v1 FLOAT, v2 FLOAT, x1 FLOAT, x2 FLOAT);
     CREATE TABLE #st_kmeans_centers (cluster INT, x1 FLOAT, x2 FLOAT);
     CREATE TABLE #st_kmeans_means (fit INT, cluster INT, weight FLOAT, cost FLOAT, x1 FLOAT, x2 FLOAT);
-    CREATE TABLE #st_kmeans_spare (place INT IDENTITY, x1 FLOAT, x2 FLOAT, gap FLOAT);
+    CREATE TABLE #st_kmeans_spare (x1 FLOAT, x2 FLOAT, gap FLOAT);
     CREATE TABLE #st_kmeans_classes (cluster INT, v1 FLOAT, v2 FLOAT, class INT);
     SET @sql = N'INSERT INTO #st_kmeans_source SELECT ' + @sql + N' FROM ' + @relation;
     EXEC @place = sp_executesql @sql;
@@ -281,7 +283,9 @@ BEGIN
                 WHERE cluster NOT IN (SELECT cluster FROM #st_kmeans_means)
             ) AS vacant
             JOIN (
-                SELECT x1, x2, ROW_NUMBER() OVER (ORDER BY place) AS place FROM #st_kmeans_spare WHERE gap > 0
+                SELECT x1, x2, ROW_NUMBER() OVER (ORDER BY FLOOR(1e9 * LOG(gap) + 0.5) DESC, x1, x2) AS place
+                FROM #st_kmeans_spare
+                WHERE gap > 0
             ) AS spare ON spare.place = vacant.place;
             SET @vacant -= @@ROWCOUNT;
         END;

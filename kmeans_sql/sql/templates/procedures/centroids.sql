@@ -36,17 +36,18 @@ FROM (
             CASE
                 WHEN strength < {{ describe.REMARKABLE }} THEN NULL
                 WHEN level IS NOT NULL THEN CONCAT(name, ' = ', level)
-                ELSE CONCAT(CASE WHEN strength < 1 THEN 'fairly ' END, CASE WHEN value > mean THEN 'high ' ELSE 'low ' END, name)
+                ELSE CONCAT(CASE WHEN strength < 1 THEN 'fairly ' END, CASE WHEN excess > 0 THEN 'high ' ELSE 'low ' END, name)
             END AS phrase,
             ROW_NUMBER() OVER (PARTITION BY cluster_id ORDER BY FLOOR(strength * 1e9 + 0.5) DESC, feature) AS place
         FROM (
             SELECT
-                cluster_id, feature, name, level, mean, value,
-                COALESCE(CASE WHEN level IS NULL THEN ABS(value - mean) ELSE value - mean END / NULLIF(deviation, 0), 0) AS strength,
+                cluster_id, feature, name, level, excess, value,
+                COALESCE(CASE WHEN level IS NULL THEN ABS(excess) ELSE excess END / NULLIF(deviation, 0), 0) AS strength,
                 ROW_NUMBER() OVER (PARTITION BY cluster_id, feature ORDER BY FLOOR(value * 1e9 + 0.5) DESC, dimension) AS commonest
             FROM (
                 SELECT
-                    cluster_id, axes.dimension, feature, name, CAST(level AS {{ dialect.text_type }}) AS level, mean, deviation,
+                    cluster_id, axes.dimension, feature, name, CAST(level AS {{ dialect.text_type }}) AS level, deviation,
+                    {{ stretch | literal ~ " * " if stretch != 1 }}coordinate * scale + shift - mean AS excess,
                     CASE WHEN ABS(coordinate * scale + shift) > {{ tiny | literal }} THEN coordinate * scale + shift ELSE 0 END AS value
                 FROM {{ centers }} AS centers
                 JOIN {{ indented(sql.inline_table(rows, "axes", ["dimension", "feature", "name", "level", "shift", "scale", "mean", "deviation"]), 16) }}

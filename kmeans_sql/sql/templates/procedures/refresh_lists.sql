@@ -1,5 +1,5 @@
 {# What both dialects' refresh declares and checks. #}
-{% set counts = ["earlier_rows", "rows", "skipped", "smallest"] + (["repeated_before", "repeated_after", "moved", "new", "gone"] if moves else []) %}
+{% set counts = ["earlier_rows", "rows", "skipped"] + (["repeated_before", "repeated_after", "moved", "new", "gone"] if moves else []) %}
 
 {# Each table that is written: its name, its qualified name and its number of columns. #}
 {% macro owned() %}

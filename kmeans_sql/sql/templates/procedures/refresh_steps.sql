@@ -42,11 +42,10 @@ WHERE stored.{{ mine }}
 {{ p.load_labels() }}
 {{ p.keep("scored", fit.scored) }}
 {{ p.keep("sizes", fit.sizes) }}
-{{ p.read(["rows", "skipped", "sse", "smallest"], "SELECT
+{{ p.read(["rows", "skipped", "sse"], "SELECT
     SUM(CASE WHEN cluster_id IS NOT NULL THEN row_count END),
     SUM(CASE WHEN cluster_id IS NULL THEN row_count ELSE 0 END),
-    SUM(sse),
-    CASE WHEN COUNT(cluster_id) = " ~ k ~ " THEN MIN(CASE WHEN cluster_id IS NOT NULL THEN row_count END) ELSE 0 END
+    SUM(sse)
 FROM " ~ t("sizes") ~ " AS sizes") }}
 {% if moves %}
 
@@ -69,8 +68,8 @@ NULLIF(CONCAT_WS('; ',
         THEN CONCAT('only ', {{ v("rows") }}, ' rows were fitted (--min-rows {{ limits.min_rows }})') END,
 {% endif %}
 {% if limits.min_cluster_size %}
-    CASE WHEN {{ v("smallest") }} < {{ limits.min_cluster_size }}
-        THEN CONCAT('a cluster has a size of ', {{ v("smallest") }}, ' (--min-cluster-size {{ limits.min_cluster_size }})') END,
+    CASE WHEN (SELECT COUNT(cluster_id) FROM {{ t("sizes") }} WHERE row_count >= {{ limits.min_cluster_size }}) < {{ k }}
+        THEN 'a cluster has too few rows (--min-cluster-size {{ limits.min_cluster_size }})' END,
 {% endif %}
 {% if moves %}
     CASE WHEN {{ v("repeated_before") }} = 0 AND {{ v("repeated_after") }} > 0
@@ -111,7 +110,7 @@ NULLIF(CONCAT_WS('; ',
 {{ replace_rows(outputs.moves, moves.rows) }}
 {% endcall %}
 {% call p.when(v("moved") ~ " IS NULL") %}
-{{ p.empty(outputs.moves.sql) }}
+{{ replace_rows(outputs.moves, "SELECT * FROM " ~ outputs.moves.sql ~ " WHERE 1 = 0") }}
 {% endcall %}
 {% endif %}
 

@@ -16,7 +16,9 @@ BEGIN
         WHERE cluster NOT IN (SELECT cluster FROM {{ prefix }}_means)
     ) AS vacant
     JOIN (
-        SELECT {{ xs | join(", ") }}, ROW_NUMBER() OVER (ORDER BY place) AS place FROM {{ prefix }}_spare WHERE gap > 0
+        SELECT {{ xs | join(", ") }}, ROW_NUMBER() OVER (ORDER BY FLOOR(1e9 * LOG(gap) + 0.5) DESC, {{ xs | join(", ") }}) AS place
+        FROM {{ prefix }}_spare
+        WHERE gap > 0
     ) AS spare ON spare.place = vacant.place;
     SET @vacant -= @@ROWCOUNT;
 END;

@@ -57,7 +57,7 @@ SELECT @label{{ id }} = label FROM {{ book("clusters") }} WHERE model = {{ model
 {% for table in ["centers", "means"] %}
 CREATE TABLE {{ temporary(table) }} (cluster INT, {{ xs | join(" FLOAT, ") }} FLOAT);
 {% endfor %}
-CREATE TABLE {{ temporary("spare") }} (place INT IDENTITY, {{ xs | join(" FLOAT, ") }} FLOAT, gap FLOAT);
+CREATE TABLE {{ temporary("spare") }} ({{ xs | join(" FLOAT, ") }} FLOAT, gap FLOAT);
 INSERT INTO {{ centers() }}
 {{ stored }};
 WHILE 1 = 1
@@ -69,7 +69,7 @@ BEGIN
     INSERT INTO {{ temporary("means") }}
     {{ indented(fit.means) }}
     OPTION (MAXDOP 1);
-    {{ indented(refill("#kmeans_refresh", k, xs, "INSERT INTO " ~ temporary("spare") ~ " (" ~ columns ~ ", gap)\n" ~ fit.farthest ~ ";")) }}
+    {{ indented(refill("#kmeans_refresh", k, xs, "INSERT INTO " ~ temporary("spare") ~ "\nSELECT * FROM (\n    " ~ indented(fit.farthest) ~ "\n) AS farthest;")) }}
     IF @vacant > 0
     BEGIN
         {{ indented(too_few, 8) }}

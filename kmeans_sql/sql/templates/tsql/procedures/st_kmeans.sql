@@ -31,8 +31,10 @@ BEGIN
         {{ steps.update("<assigned>") | indent(8) }}
         OPTION (MAXDOP 1)';
     DECLARE @farthest NVARCHAR(MAX) = N'
-        INSERT INTO #st_kmeans_spare ({{ xs | join(", ") }}, gap)
-        {{ steps.farthest("<assigned>", max_k) | indent(8) }}';
+        INSERT INTO #st_kmeans_spare
+        SELECT * FROM (
+            {{ steps.farthest("<assigned>", max_k) | indent(12) }}
+        ) AS farthest';
     DECLARE @find_column NVARCHAR(MAX) = N'
         SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
         FROM (
@@ -110,7 +112,7 @@ BEGIN
     CREATE TABLE {{ points }} ({{ floats(vs + xs) }});
     CREATE TABLE {{ centers }} (cluster INT, {{ floats(xs) }});
     CREATE TABLE #st_kmeans_means (fit INT, cluster INT, weight FLOAT, cost FLOAT, {{ floats(xs) }});
-    CREATE TABLE #st_kmeans_spare (place INT IDENTITY, {{ floats(xs) }}, gap FLOAT);
+    CREATE TABLE #st_kmeans_spare ({{ floats(xs) }}, gap FLOAT);
     CREATE TABLE #st_kmeans_classes (cluster INT, {{ floats(vs) }}, class INT);
     SET @sql = N'INSERT INTO {{ source }} SELECT ' + @sql + N' FROM ' + @relation;
     EXEC @place = sp_executesql @sql;
