@@ -40,7 +40,9 @@ def gaps(
     """The gap at k = 1, which is 0, and at each k that is below the number of points."""
     size = min(probe.points.rows, MAX_SIZE)
     ks = [k for k, partition in partitions.items() if 1 < k < size and partition.within]
-    found = {1: Gap(0.0, 0.0)}
+    # Where each cluster is one point repeated, no reference comes near.
+    found = {k: Gap(math.inf, 0.0) for k, p in partitions.items() if k < p.rows and not p.within}
+    found[1] = Gap(0.0, 0.0)
     if not ks:
         return found
     shares = principal_variances(space, probe.points, partitions[ks[0]].mean, chance)

@@ -87,6 +87,7 @@ def test_k_stops_at_the_distinct_points(box):
     choice = choose(box, [1, 5, 9, None] * 6, "2-10", **QUICK)
     assert [score.k for score in choice.scores] == [2, 3]
     assert (choice.recommended_k, choice.rows, choice.skipped_rows) == (3, 18, 6)
+    assert choice.picks["gap"] == 3
     assert "stops at 3" in choice.notes[0]
     assert json.loads(json.dumps(choice.to_dict(), allow_nan=False))["scores"][1]["silhouette"] == 1
     with pytest.raises(InputError, match="only 3 distinct"):
@@ -193,3 +194,10 @@ if DATA.exists():
         assert (
             choice.recommended_k == choice.picks["silhouette"] == choice.picks["elbow"] == expected
         )
+
+
+@pytest.mark.engines("duckdb")
+def test_one_value_in_nearly_every_row(box):
+    box.sql("CREATE TABLE {t} AS SELECT greatest(i - 99997, 0) AS a FROM range(100000) r(i)")
+    choice = box.db.choose_k("t", "a", "2-5", **QUICK)
+    assert ([score.k for score in choice.scores], choice.sampled_points) == ([2, 3], None)
