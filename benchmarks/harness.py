@@ -1,8 +1,12 @@
 """What every benchmark shares: databases, tables, timing and a printed table."""
 
+import compileall
 import importlib
+import math
 import multiprocessing
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -83,6 +87,17 @@ def _timed(
     # Linux only. Unlike getrusage, this does not inherit the parent's peak.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return Timing(seconds, int(status["VmHWM"].split()[0]) / 1024, value)
+
+
+def process(arguments: Sequence[str], repeats: int) -> Timing:
+    """The median time of a whole Python process, with what it printed. Memory is not measured."""
+    compileall.compile_dir(Path(kmeans_sql.__file__).parent, quiet=1)
+    timings = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        printed = subprocess.check_output([sys.executable, *arguments], text=True)
+        timings.append(Timing(time.perf_counter() - started, math.nan, printed))
+    return sorted(timings, key=lambda timing: timing.seconds)[repeats // 2]
 
 
 def call(url: str, method: str, options: dict[str, Any]) -> Any:
