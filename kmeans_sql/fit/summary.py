@@ -94,5 +94,5 @@ def _is_fair(dataset: Dataset, space: Space, sampled: Points) -> bool:
     ((weight, hashes),) = space.engine.query(
         f"SELECT COALESCE(SUM(w), 0), COUNT(DISTINCT h) FROM {sampled.sql} AS sampled"
     )
-    allowed = 0.005 + 4 / max(sampled.rows, 1) ** 0.5
+    allowed = 0.005 + 4 / max(sampled.rows, MIN_ROWS) ** 0.5
     return bool(abs(weight / dataset.census.weight - 1) < allowed and hashes > sampled.rows / 2)

@@ -38,6 +38,8 @@ class Dialect:
     #: Whether a point can be packed into one array, whose distance is planned faster than a long
     #: sum. It needs the macros pack, packed_literal and packed_distance.
     packs_points: bool = False
+    #: Whether it has the template packed_moves, which compares integer keys as bitmaps.
+    packs_keys: bool = False
     #: Whether new literals mean new machine code, so that repeated passes should join centres.
     compiles_literals: bool = False
     #: Whether AVG and VAR_POP are cheaper than sums of values and squares.

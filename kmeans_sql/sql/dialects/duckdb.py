@@ -3,5 +3,10 @@
 from kmeans_sql.sql.dialect import Dialect
 
 DUCKDB = Dialect(
-    "duckdb", float_type="DOUBLE", cheap_rows=40_000, packs_points=True, has_percentiles=True
+    "duckdb",
+    float_type="DOUBLE",
+    cheap_rows=40_000,
+    packs_points=True,
+    packs_keys=True,
+    has_percentiles=True,
 )

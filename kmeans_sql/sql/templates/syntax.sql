@@ -38,7 +38,7 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 
 {# A number strictly between 0 and 1: one member of a family of hashes, chosen by a and b. #}
 {% macro uniform(a, b) %}
-(({{ dialect.as_float("(h * " ~ a ~ " + " ~ b ~ ") % 2147483647") }} + {{ 0.5 | literal }}) / {{ 2147483647.0 | literal }})
+(({{ dialect.as_float("((h + 1013904223) * " ~ a ~ " + " ~ b ~ ") % 2147483647") }} + {{ 0.5 | literal }}) / {{ 2147483647.0 | literal }})
 {%- endmacro %}
 
 {% macro squared_distance(xs, cs) %}
