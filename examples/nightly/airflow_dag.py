@@ -9,14 +9,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from airflow.sdk import Variable, dag, task
+from airflow.sdk.exceptions import AirflowFailException
 
 
 @dag(schedule="30 2 * * *", start_date=datetime(2025, 1, 1, tzinfo=UTC), max_active_runs=1)
 def kmeans_nightly():
     @task(retries=3, retry_delay=timedelta(minutes=10))
     def segment():
-        from airflow.exceptions import AirflowFailException
-
         import kmeans_sql
 
         with kmeans_sql.connect(Variable.get("kmeans_sql_secret_url")) as db:

@@ -46,15 +46,34 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
     if published is None or not comparable:
         return Moves(obstacle="there are no earlier clusters with a unique key to compare with")
     columns = {column: outcome.columns()[column] for column in key}
+    before, keys = engine.written(published.table), [*map(engine.dialect.quote, columns.values())]
     select = engine.dialect.render(
-        "moves",
-        before=engine.written(published.table),
+        "packed_moves" if _packs(outcome, before, keys[0]) else "moves",
+        before=before,
         after=f"({outcome.rows(columns)})",
-        keys=[engine.dialect.quote(name) for name in columns.values()],
+        keys=keys,
+        type=source.columns[key[0]].type,
     )
     changes = engine.scratch(select).sql
     ((moved, new, gone),) = engine.query(engine.dialect.render("move_counts", changes=changes))
     return Moves(moved, new, gone, changes=changes)
+
+
+def _packs(outcome: Outcome, before: str, published_key: str) -> bool:
+    """Whether the key is one integer, so dense that a word of 64 holds several of a cluster."""
+    dataset, engine = outcome.dataset, outcome.dataset.engine
+    key, *others = map(dataset.source.column, dataset.key.columns)
+    if others or key.kind != "number" or not engine.dialect.packs_keys:
+        return False
+    sides = {before: published_key, dataset.source.relation: engine.dialect.quote(key.name)}
+    ends = [
+        end
+        for relation, name in sides.items()
+        for end in engine.query(f"SELECT MIN({name}), MAX({name}) FROM {relation} AS side")[0]
+    ]
+    if any(type(end) is not int for end in ends):
+        return False
+    return bool((max(ends) - min(ends)) / 64 * outcome.model.k < dataset.census.rows / 4)
 
 
 def _had_unique_key(published: Output, outcome: Outcome) -> bool:

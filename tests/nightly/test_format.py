@@ -43,7 +43,10 @@ def test_a_dump_loads_and_predicts_the_same(box, monkeypatch, version):
         box.db.engine.insert(box.table(table), list(rows[0]), values)
     for case in dump["predictions"]:
         found = box.db.predict("shop", case["values"])
-        assert (found.cluster_id, found.cluster_label) == (case["cluster_id"], case["cluster_label"])
+        assert (found.cluster_id, found.cluster_label) == (
+            case["cluster_id"],
+            case["cluster_label"],
+        )
         assert found.distance == pytest.approx(case["distance"], rel=1e-12)
     shown = box.db.show("shop")
     assert (shown.status, sum(c.size for c in shown.clusters)) == ("succeeded", shown.rows)

@@ -77,6 +77,34 @@ def test_moves_agree_with_a_comparison_of_the_two_tables(box):
     check()
 
 
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize(
+    ("kind", "first", "step"),
+    [
+        ("TINYINT", -128, 1),
+        ("BIGINT", 2**63 - 250, 1),
+        ("UBIGINT", 2**64 - 250, 1),
+        ("INTEGER", -9999, 1000),
+    ],
+)
+def test_dense_and_sparse_keys_give_the_same_moves(box, kind, first, step):
+    def rows(places, shift):
+        return [
+            (first + step * i, None if (i + shift) % 17 == 0 else (i + shift) // 9 % 2 * 10.0)
+            for i in places
+        ]
+
+    old, new = rows(range(230), 0), rows(range(20, 250), 2)
+    box.create("points", {"id": kind, "a": "FLOAT"}, old)
+    box.run(k=2)
+    reload(box, [a for _, a in new], [i for i, _ in new])
+    box.db.refresh("points")
+    before, after = ({i: a // 10 + 1 for i, a in side if a is not None} for side in (old, new))
+    moves = [(i, before.get(i), after.get(i)) for i in sorted({*before, *after})]
+    assert box.read("points_moves") == [move for move in moves if move[1] != move[2]]
+    assert box.db.engine.table_columns(box.table("points_moves"))[0].type == kind
+
+
 @pytest.mark.parametrize(
     "options",
     [
