@@ -17,21 +17,23 @@ from kmeans_sql.fit.space import Space, Tally
 
 #: Sums of weights that agree to this fraction are equal.
 ROUNDING = 2.0**-44
+#: The reach of a box that holds every value.
+UNBOXED = 1e300
 
 
 @dataclass(frozen=True, kw_only=True)
 class Boxed(Points):
-    """A fold of `parent`, with boxes that extend `reach` from the centres on each axis."""
+    """A fold of `parent`, with boxes that extend their `reaches` from the centres."""
 
     parent: Points
     centers: Centers
-    reach: float
+    reaches: Sequence[float]
 
     def holds(self, rows: Sequence[Row | None]) -> bool:
         """Whether the middle values of each cluster are inside its box."""
         return all(
-            row is None or _widest(row[3:], center) + row[2] / 2 < 0.999 * self.reach
-            for row, center in zip(rows, self.centers, strict=True)
+            row is None or _widest(row[3:], center) + row[2] / 2 < 0.999 * reach
+            for row, center, reach in zip(rows, self.centers, self.reaches, strict=True)
         )
 
 
@@ -49,10 +51,14 @@ class Median:
             # A Manhattan margin survives any box. Others need room between the boxes.
             room = min(_widest(a, b) for a, b in combinations(centers, 2)) - margin
             reach = min(margin, max(room, 0) / (2 * len(space.xs) ** (1 / space.metric.power)))
-        assigned = space.assign(points, [centers], margin=margin)
-        shape = {"assigned": assigned, "centers": centers, "reach": reach}
-        kept = space.keep(space.render("centers/median_fold", points, **shape))
-        return Boxed(kept.sql, kept.rows, parent=points, centers=centers, reach=reach)
+        boxed = _box(space, points, centers, margin, [reach] * len(centers))
+        # In a sparse cluster no value is near the median, so its rows must stay as they are.
+        (rows,) = _medians(space, boxed, [centers], False)
+        reaches = [UNBOXED if row and row[2] >= reach else reach for row in rows]
+        if UNBOXED not in reaches:
+            return boxed
+        space.engine.drop_scratch(boxed.sql)
+        return _box(space, points, centers, margin, reaches)
 
     def update(
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool
@@ -64,13 +70,25 @@ class Median:
         return self.update(space, wider, batch, measure) if wider else list(map(_tally, found))
 
 
+def _box(
+    space: Space, points: Points, centers: Centers, margin: float, reaches: Sequence[float]
+) -> Boxed:
+    assigned = space.assign(points, [centers], margin=margin)
+    shape = {"assigned": assigned, "centers": centers, "reaches": reaches}
+    kept = space.keep(space.render("centers/median_fold", points, **shape))
+    return Boxed(kept.sql, kept.rows, parent=points, centers=centers, reaches=reaches)
+
+
 def _medians(
     space: Space, points: Points, batch: Sequence[Centers], measure: bool
 ) -> list[list[Row | None]]:
     """For each cluster: weight, cost, the widest gap between two middle values, and the median."""
     template, box = "centers/median", {}
     if isinstance(points, Boxed):
-        template, box = "centers/boxed_median", {"centers": points.centers, "reach": points.reach}
+        template, box = (
+            "centers/boxed_median",
+            {"centers": points.centers, "reaches": points.reaches},
+        )
     elif has_own_percentiles(space.engine, points, space.xs):
         template = "centers/unweighted_median"
     return space.by_cluster(template, points, batch, measure, (), rounding=ROUNDING, **box)

@@ -82,8 +82,8 @@ def test_random_draws_distinct_rows_by_weight(box):
 
 
 def test_plus_plus_draws_by_squared_distance(box):
-    box.points([0, 1, 3])
-    pairs = Counter(map(tuple, starts(box, "kmeans++", 2, count=900)[:, :, 0]))
+    box.points([1, 2, 4])
+    pairs = Counter(map(tuple, starts(box, "kmeans++", 2, count=900)[:, :, 0] - 1))
     expected = {(0, 1): 0.1, (0, 3): 0.9, (1, 0): 0.2, (1, 3): 0.8, (3, 0): 9 / 13, (3, 1): 4 / 13}
     assert {pair: count / 900 for pair, count in pairs.items()} == approx(
         {pair: share / 3 for pair, share in expected.items()}, abs=0.045

@@ -2,13 +2,14 @@
 SELECT
     {{ "w, " if weighted }}cluster
 {%- for x in xs %}
-{% set low, high = "c" ~ loop.index ~ " - " ~ reach | literal, "c" ~ loop.index ~ " + " ~ reach | literal %},
+{% set low, high = "c" ~ loop.index ~ " - extent", "c" ~ loop.index ~ " + extent" %},
     CASE {{ "WHEN rival <> cluster THEN " ~ x ~ " " if spare_rivalled }}WHEN {{ x }} < {{ low }} THEN {{ low }} WHEN {{ x }} > {{ high }} THEN {{ high }} ELSE {{ x }} END AS {{ x }}
 {%- endfor %}
 
 FROM (
     SELECT
-        {{ "w, " if weighted }}{{ "rival, " if spare_rivalled }}cluster, {{ xs | join(", ") }}
+        {{ "w, " if weighted }}{{ "rival, " if spare_rivalled }}cluster, {{ xs | join(", ") }},
+        {{ sql.pick("cluster", reaches | map("literal") | list) }} AS extent
 {%- for x in xs %},
         {{ sql.pick("cluster", centers | map(attribute=loop.index0) | map("literal") | list) }} AS c{{ loop.index }}
 {%- endfor %}
