@@ -9,7 +9,7 @@ from typing import Any
 
 from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Scratch, Table
-from kmeans_sql.engines.spark_ledger import Ledger
+from kmeans_sql.engines.spark_ledger import LEDGER, Ledger
 from kmeans_sql.engines.spark_lock import Lock
 from kmeans_sql.engines.spark_scratch import Workspace
 from kmeans_sql.engines.spark_session import Link, link_to
@@ -93,7 +93,7 @@ class SparkEngine(Engine):
         self._session.addTag(self._tag)
         now.ending.callback(self._session.removeTag, self._tag)
         self._workspace = Workspace(self._session)
-        if source:
+        if source and not source.is_view:
             self._refresh(self.sql(source))
 
     def _commit(self) -> None:
@@ -102,14 +102,19 @@ class SparkEngine(Engine):
         for table, files in now.files.items():
             if self._files(table) != files:
                 raise BusyError(f"This session changed {table} during the run. Try again.")
-        for lock in now.locks.values():
-            lock.check()
+        changed = {schema: ledger for schema, ledger in now.ledgers.items() if ledger.changes}
+        # Two jobs that append to one folder can delete each other's files.
+        if not all(self.lock(schema, LEDGER, wait=True) for schema in changed):
+            raise BusyError("Another run is recording its model. Try again later.")
+        for schema in {schema for schema, name in now.locks if name != LEDGER}:
+            held = {lock.view for (place, _), lock in now.locks.items() if place == schema}
+            if held - set(self.names(schema)):
+                raise BusyError("Another run took the model over from this stalled one. Try again.")
         for staging in now.stagings.values():
             if staging.pending:
                 staging.swap()
-        for ledger in now.ledgers.values():
-            if ledger.changes:
-                ledger.commit(now.id)
+        for ledger in changed.values():
+            ledger.commit(now.id)
         self._end(committed=True)
 
     def _rollback(self) -> None:
@@ -131,10 +136,6 @@ class SparkEngine(Engine):
             # After a failure above the locks stay, which tells the next run to recover.
             for lock in now.locks.values():
                 lock.release()
-
-    def recover(self, schema: Schema, owner: str) -> None:
-        """Finish or undo the publishing of a transaction that was killed."""
-        Staging(self, schema, owner).settle(Ledger(self, schema).has(owner))
 
     def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
         now = self._now
@@ -172,6 +173,9 @@ class SparkEngine(Engine):
         if name.lower() not in seen:
             seen.add(name.lower())
             self.query(f"REFRESH TABLE {name}")
+
+    def expect(self, rows: int, products: int) -> None:
+        self._workspace.source_rows = rows
 
     # Scratch tables
 
@@ -325,6 +329,8 @@ class SparkEngine(Engine):
 
     def select(self, table: Table, columns: str, match: Mapping[str, Value]) -> list[Row]:
         if ledger := self._ledger(table):
+            if re.fullmatch(r"\w+(, \w+)*", columns):
+                return ledger.select(table.name, columns.split(", "), match)
             return self.query(f"SELECT {columns} FROM {ledger.relation(table.name, match)}")
         return super().select(table, columns, match)
 

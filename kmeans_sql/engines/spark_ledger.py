@@ -8,7 +8,7 @@ different models cannot lose each other's changes.
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -82,6 +82,15 @@ class Ledger:
         contents = [json.dumps(row) for row in self._find(name, match).values()]
         shape = {"columns": self.columns(name), "ledger": None, "contents": contents}
         return f"(\n{self._engine.dialect.render('ledger_rows', **shape)}\n)"
+
+    def select(self, name: str, columns: Sequence[str], match: Mapping[str, Value]) -> list[Row]:
+        times = re.findall(rf"(\w+) {self._engine.dialect.time_type}", self.columns(name) or "")
+
+        def typed(column: str, value: Value) -> Value:
+            return datetime.fromisoformat(str(value)) if value and column in times else value
+
+        rows = self._find(name, match).values()
+        return [tuple(typed(column, row.get(column)) for column in columns) for row in rows]
 
     def insert(self, name: str, row: Mapping[str, Value]) -> None:
         self.changes[os.urandom(12).hex()] = (name, json.dumps(_plain(row)))

@@ -5,6 +5,7 @@ A contender makes a view of its own and then looks for others, so two cannot bot
 
 import hashlib
 import random
+import re
 import threading
 import time
 from contextlib import suppress
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING
 
 from kmeans_sql.engines.base import LOCK_SECONDS
 from kmeans_sql.engines.catalog import Schema, Table
-from kmeans_sql.errors import BusyError, DatabaseError
+from kmeans_sql.engines.spark_ledger import LEDGER, Ledger
+from kmeans_sql.engines.spark_staging import Staging
+from kmeans_sql.errors import DatabaseError
 
 if TYPE_CHECKING:
     from kmeans_sql.engines.spark import SparkEngine
@@ -22,31 +25,28 @@ LEASE_SECONDS = 120
 
 
 class Lock:
-    """`owner` is the id of the transaction."""
+    """One transaction's claim to a name. `owner` is the id of that transaction."""
 
     def __init__(self, engine: "SparkEngine", schema: Schema, name: str, owner: str) -> None:
-        self._engine, self._schema = engine, schema
+        self._engine, self._schema, self._name, self._owner = engine, schema, name, owner
         self._prefix = f"kmeans_lock_{hashlib.sha256(name.encode()).hexdigest()[:16]}_"
-        self._view = Table(schema, self._prefix + owner)
+        self.view = self._prefix + owner
         self._released = threading.Event()
-        self._renewer = threading.Thread(target=self._keep, daemon=True)
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
 
     def acquire(self, wait: bool) -> bool:
+        # Two contenders that see each other both step back, so even a brief try is repeated.
         deadline = time.monotonic() + (LOCK_SECONDS if wait else 1)
         while True:
             self._engine.query(f"CREATE VIEW {self._definition()}")
-            if all(map(self._clear, self._rivals())):
+            rivals = self._views(rf"{self._prefix}\w+") - {self.view}
+            if not any(map(self._is_alive, rivals)) and all(map(self._recover, rivals)):
                 self._renewer.start()
                 return True
-            self._engine.query(f"DROP VIEW {self._engine.sql(self._view)}")
+            self._drop(self.view)
             if time.monotonic() > deadline:
                 return False
             time.sleep(random.uniform(0.1, 1))
-
-    def check(self) -> None:
-        """Fail if this process stalled for so long that another run has taken over."""
-        if self._view.name not in self._engine.names(self._schema):
-            raise BusyError("Another run took the model over from this stalled one. Try again.")
 
     def stop(self) -> None:
         """Let the lock run out."""
@@ -56,30 +56,48 @@ class Lock:
 
     def release(self) -> None:
         self.stop()
-        self._engine.query(f"DROP VIEW IF EXISTS {self._engine.sql(self._view)}")
+        self._drop(self.view)
 
-    def _definition(self) -> str:
-        name = self._engine.sql(self._view)
-        return f"{name} AS SELECT {int(time.time())} AS renewed"
-
-    def _keep(self) -> None:
+    def _renew(self) -> None:
         while not self._released.wait(LEASE_SECONDS / 6):
             with suppress(self._engine.driver_error):
                 self._engine.link.session.sql(f"ALTER VIEW {self._definition()}")
 
-    def _rivals(self) -> list[Table]:
-        names = set(self._engine.names(self._schema)) - {self._view.name}
-        return [Table(self._schema, name) for name in names if name.startswith(self._prefix)]
-
-    def _clear(self, rival: Table) -> bool:
-        """Remove the lock of a killed run, with what that run left. False if it is alive."""
-        engine = self._engine
-        try:
-            renewed = engine.value(f"SELECT renewed FROM {engine.sql(rival)}")
-        except DatabaseError:
-            return rival not in self._rivals()
-        if not engine.link.exclusive and time.time() - renewed < LEASE_SECONDS:
+    def _is_alive(self, view: str) -> bool:
+        if self._engine.link.exclusive:
             return False
-        engine.recover(self._schema, rival.name.removeprefix(self._prefix))
-        engine.query(f"DROP VIEW IF EXISTS {engine.sql(rival)}")
+        try:
+            renewed = self._engine.value(f"SELECT renewed FROM {self._sql(view)}")
+        except DatabaseError:
+            return bool(self._views(view))
+        return bool(time.time() - renewed < LEASE_SECONDS)
+
+    def _recover(self, view: str) -> bool:
+        """Finish or undo what a killed holder was publishing, and remove its locks."""
+        engine, schema, killed = self._engine, self._schema, view.removeprefix(self._prefix)
+        if not self._views(view):
+            return True
+        # Its other locks lead other runs here too. The ledger's lock lets in one at a time.
+        guard = Lock(engine, schema, LEDGER, self._owner) if self._name != LEDGER else None
+        if guard and not guard.acquire(wait=True):
+            return False
+        try:
+            Staging(engine, schema, killed).settle(Ledger(engine, schema).has(killed))
+            for other in self._views(rf"kmeans_lock_\w+_{killed}"):
+                self._drop(other)
+        finally:
+            if guard:
+                guard.release()
         return True
+
+    def _views(self, pattern: str) -> set[str]:
+        return {name for name in self._engine.names(self._schema) if re.fullmatch(pattern, name)}
+
+    def _definition(self) -> str:
+        return f"{self._sql(self.view)} AS SELECT {int(time.time())} AS renewed"
+
+    def _drop(self, view: str) -> None:
+        self._engine.query(f"DROP VIEW IF EXISTS {self._sql(view)}")
+
+    def _sql(self, view: str) -> str:
+        return self._engine.sql(Table(self._schema, view))

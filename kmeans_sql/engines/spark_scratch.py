@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-ROWS_PER_PARTITION = 100_000
+ROWS_PER_PARTITION = 400_000
 #: Up to here, compiling a statement takes longer than interpreting it.
 FEW_ROWS = 12_000
 _ALWAYS = {
@@ -17,9 +17,7 @@ _ALWAYS = {
     # Planning time would grow with the square of the number of scores.
     "spark.sql.constraintPropagation.enabled": "false",
 }
-_FOR_FEW_ROWS = {
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.shuffle.partitions": "1",
+_INTERPRETED = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
 }
@@ -32,6 +30,8 @@ class Workspace:
         self._session = session
         self._frames: dict[str, DataFrame] = {}
         self._rows: dict[str, int] = {}
+        #: The rows of the source, once they have been counted.
+        self.source_rows: int | None = None
         self._own: dict[str, str | None] = {}
         self._set: dict[str, str] = {}
 
@@ -39,10 +39,21 @@ class Workspace:
         """Choose the settings for a statement."""
         if not re.match(r"SELECT|INSERT|CREATE TABLE|WITH", sql):
             return
-        sizes = [self._rows.get(name, FEW_ROWS) for name in re.findall(r"kmeans_tmp_\w+", sql)]
-        few = sizes and math.prod(sizes) < FEW_ROWS and "`.`" not in sql
-        bookkeeping = re.search(r"`\.`kmeans_ledger`|\) AS bookkeeping\n\)$", sql)
-        self._apply({**_ALWAYS, **(_FOR_FEW_ROWS if few or bookkeeping else {})})
+        settings, rows = dict(_ALWAYS), self.source_rows
+        if sizes := self._sizes(sql):
+            # With the sizes known, planning again after each stage would only add jobs.
+            settings["spark.sql.adaptive.enabled"], rows = "false", max(sizes)
+        if rows is not None:
+            settings["spark.sql.shuffle.partitions"] = str(_partitions(rows))
+            settings |= _INTERPRETED if math.prod(sizes or [rows]) < FEW_ROWS else {}
+        self._apply(settings)
+
+    def _sizes(self, sql: str) -> list[int]:
+        """The rows of each table that a statement reads, if all of them are known."""
+        if re.search(r"`\.`kmeans_ledger`|\) AS bookkeeping\n\)$", sql):
+            return [0]
+        names = [] if "`.`" in sql else re.findall(r"kmeans_tmp_\w+", sql)
+        return [self._rows[name] for name in names if name in self._rows]
 
     def keep(self, name: str, select: str) -> int:
         """Cache a query's rows as a temporary view, and count them.
@@ -53,7 +64,7 @@ class Workspace:
         self.prepare(select)
         frame = self._frames[name] = self._checkpoint(self._session.sql(select))
         rows = self._rows[name] = frame.count()
-        frame.coalesce(1 + rows // ROWS_PER_PARTITION).createTempView(name)
+        frame.coalesce(_partitions(rows)).createTempView(name)
         return rows
 
     def release(self, name: str) -> None:
@@ -85,8 +96,12 @@ class Workspace:
             else:
                 conf.set(name, own)
             del self._set[name]
-        for name in wanted.keys() - self._set.keys():
+        for name, value in wanted.items() - self._set.items():
             if name not in self._own:
                 self._own[name] = conf.get(name, None)
-            self._set[name] = wanted[name]
-            conf.set(name, wanted[name])
+            self._set[name] = value
+            conf.set(name, value)
+
+
+def _partitions(rows: int) -> int:
+    return 1 + rows // ROWS_PER_PARTITION

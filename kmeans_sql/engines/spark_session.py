@@ -4,10 +4,13 @@ import logging
 import os
 import re
 import shutil
+import signal
 import socket
+import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
@@ -21,9 +24,7 @@ LOCAL_FOLDER = "kmeans.spark"
 _QUIET = {
     "spark.app.name": "kmeans-sql",
     "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",
-    "spark.driver.extraJavaOptions": "-Dlog4j2.level=OFF",
 }
 _LOCAL = {
     "spark.master": "local[*]",
@@ -87,8 +88,6 @@ def _connect(url: str) -> Link:
 
 def _launch(url: str) -> Link:
     from pyspark import SparkContext
-    from pyspark.errors import PySparkException
-    from pyspark.sql import SparkSession
 
     address, _, query = url.partition("?")
     given = dict(parse_qsl(query))
@@ -111,13 +110,46 @@ def _launch(url: str) -> Link:
         **(_catalog_in(Path(folder).resolve()) if folder else {}),
         **given,
     }
-    try:
-        session = SparkSession.Builder().enableHiveSupport().config(map=settings).getOrCreate()
-    except Exception as failure:
-        cause = str(failure).splitlines()[0 if isinstance(failure, PySparkException) else 1]
-        raise InputError(f"Cannot start Spark: {cause.lstrip(': ')}") from failure
     location = f"{address} ({folder})" if folder else address
-    return Link(session, location, session.stop, exclusive=folder is not None)
+    # A second close must not stop a Spark that was started since.
+    return Link(_start(settings), location, cache(_stop), exclusive=folder is not None)
+
+
+def _start(settings: dict[str, str]) -> "SparkSession":
+    """Start a JVM that writes nothing to the terminal, and leave Ctrl-C to the engine."""
+    from pyspark.sql import SparkSession
+
+    on_interrupt, terminal = signal.getsignal(signal.SIGINT), os.dup(2)
+    # Py4J logs a traceback on Ctrl-C.
+    logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
+    with tempfile.TemporaryFile("w+") as log:
+        os.dup2(log.fileno(), 2)
+        try:
+            return SparkSession.Builder().enableHiveSupport().config(map=settings).getOrCreate()
+        except Exception as failure:
+            log.seek(0)
+            causes = re.findall(r"(?:Error|Exception): (.+)", f"{failure}\n{log.read()}")
+            _stop()
+            raise InputError(f"Cannot start Spark: {causes[0] if causes else failure}") from failure
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
+            if signal.getsignal(signal.SIGINT) is not on_interrupt:
+                signal.signal(signal.SIGINT, on_interrupt)
+
+
+def _stop() -> None:
+    """End the JVM too: it would keep the catalog locked for as long as this process lives."""
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    if session := SparkSession._instantiatedSession:
+        session.stop()
+    if gateway := SparkContext._gateway:
+        SparkContext._gateway = SparkContext._jvm = None
+        gateway.shutdown()
+        if gateway.proc:
+            gateway.proc.communicate()
 
 
 def _reach(address: str, host: str, port: int) -> None:
@@ -136,6 +168,7 @@ def _catalog_in(folder: Path) -> dict[str, str]:
         raise InputError(f"Cannot use the folder {folder}: {failure.strerror}.") from None
     return {
         "spark.sql.warehouse.dir": str(folder / "spark-warehouse"),
+        "spark.hadoop.hive.metastore.uris": "",
         "spark.hadoop.javax.jdo.option.ConnectionURL": (
             f"jdbc:derby:;databaseName={folder / 'metastore_db'};create=true"
         ),

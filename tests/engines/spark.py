@@ -8,6 +8,7 @@ from tests.spark.servers import connect_server
 from tests.support.sandbox import Sandbox
 
 BY_DEFAULT = False
+EXAMPLES = 3
 
 
 def server():

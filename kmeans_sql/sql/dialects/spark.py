@@ -13,5 +13,6 @@ SPARK = Dialect(
     text_escapes={"\\": "\\\\", "'": "\\'", "$": "\\u0024"},
     # Hive's metastore keeps 128, and a table's name is prefixed while it is being replaced.
     max_name_bytes=100,
-    cheap_rows=300_000,
+    compiles_literals=True,
+    cheap_rows=1_000_000,
 )
