@@ -1,17 +1,23 @@
-"""A fit for each k that is being considered, measured on all rows."""
+"""A fit for each k that is being considered, and its measurements."""
 
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 
 from kmeans_sql.analysis.partition import Partition
 from kmeans_sql.analysis.probe import own_chance
+from kmeans_sql.analysis.together import Together, search_together
+from kmeans_sql.data.points import Points
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.lloyd import Stop, converge
+from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.summary import Summary, sample
 
-#: Up to so many points, each k is fitted just as `run` would. More are fitted on a sample.
+#: Up to so many points, each k is fitted just as `run` would. More are fitted on as many.
 MAX_EXACT = 20_000
+#: Up to so many points are all measured. More are measured on a sample of the second size.
+MAX_MEASURED, MEASURED_SAMPLE = 1_000_000, 300_000
 REFINE = Stop(10, 5e-4)
 
 
@@ -21,35 +27,49 @@ class Candidates:
         self.centers: dict[int, Centers] = {}
         self.partitions: dict[int, Partition] = {}
         self.unsettled: set[int] = set()
-        dataset, space, summary = fitting.dataset, fitting.space, fitting.summary
-        #: The points that the fits end on.
-        self.points = summary.exact
-        if summary.exact.rows > MAX_EXACT:
-            pool = summary.middle if summary.middle.rows > MAX_EXACT else summary.exact
-            chance = own_chance(fitting, "candidates")
-            self.points = space.keep(sample(dataset, space, pool, MAX_EXACT, chance))
+        #: The points that the fits end on, and those that their scores come from.
+        self.fitted = self._at_most(MAX_EXACT, MAX_EXACT)
+        self.measured = self._at_most(MAX_MEASURED, MEASURED_SAMPLE)
 
-    @property
-    def sampled(self) -> bool:
-        return self.points is not self.fitting.summary.exact
-
-    def add(self, k: int) -> None:
-        if k not in self.centers:
-            space = self.fitting.space
+    def add(self, ks: Iterable[int]) -> None:
+        space, census = self.fitting.space, self.fitting.dataset.census
+        new = [k for k in ks if k not in self.centers]
+        exact = self.fitted is self.fitting.summary.exact
+        fits = map(self._fit, new) if exact or not new else self._fit_sample(new)
+        for k, centers in zip(new, fits, strict=True):
             space.engine.progress(f"Trying k = {k}")
-            self.centers[k] = self._fit(k)
-            self.partitions[k] = Partition.measure(
-                space, self.fitting.summary.exact, self.centers[k]
-            )
+            self.centers[k] = centers
+            partition = Partition.measure(space, self.measured, centers)
+            # Weights that are shares of one do not make the observations fewer.
+            self.partitions[k] = replace(partition, rows=max(census.weight, census.point_rows))
+
+    def _at_most(self, limit: int, size: int) -> Points:
+        """All points, or about `size` if they are more than the limit."""
+        dataset, space, summary = self.fitting.dataset, self.fitting.space, self.fitting.summary
+        if summary.exact.rows <= limit:
+            return summary.exact
+        pool = summary.middle if summary.middle.rows > size else summary.exact
+        return space.keep(sample(dataset, space, pool, size, own_chance(self.fitting, f"{size}")))
+
+    def _afresh(self) -> Fitting:
+        """With the chance as `run` would find it, whichever fits came before."""
+        return replace(self.fitting, chance=copy(self.fitting.chance))
 
     def _fit(self, k: int) -> Centers:
-        # With a chance of its own, a fit does not depend on which others are tried.
-        fitting = replace(self.fitting, chance=copy(self.fitting.chance))
-        if not self.sampled:
-            fit = fitting.finish(fitting.start(k))
-            if fit.state in ("limit", "cycle"):
-                self.unsettled.add(k)
-            return fit.centers
-        small = fitting.summary.small
-        start = replace(fitting, summary=Summary(small, small, self.points)).start(k)
-        return converge(fitting.space, self.points, [start.centers], REFINE)[0].following
+        fitting = self._afresh()
+        fit = fitting.finish(fitting.start(k))
+        if fit.state in ("limit", "cycle"):
+            self.unsettled.add(k)
+        return fit.centers
+
+    def _fit_sample(self, ks: Sequence[int]) -> Iterable[Centers]:
+        fitting = self._afresh()
+        space, small, asked = fitting.space, fitting.summary.small, fitting.definition
+        if asked.init == "auto" and not asked.restarts and type(space.rule) is Mean:
+            space = Together(space.engine, space.metric, space.rule, space.xs)
+            starts = search_together(space, small, ks, fitting.chance)
+            fits = converge(space, self.fitted, starts, replace(REFINE, momentum=True))
+            return [fit.following for fit in fits]
+        fitting = replace(fitting, summary=Summary(small, small, self.fitted))
+        starts = (fitting.start(k).centers for k in ks)
+        return (converge(space, self.fitted, [start], REFINE)[0].following for start in starts)

@@ -28,7 +28,7 @@ class Group:
 @dataclass(frozen=True)
 class Partition:
     groups: tuple[Group, ...]
-    #: The number of observations. Weights that are shares of one do not make it smaller.
+    #: The number of observations.
     rows: float
 
     @classmethod
@@ -46,7 +46,7 @@ class Partition:
                 # Equal rows have no spread, though their mean is a rounding error away from them.
                 within *= within > 1e-12 * squares
                 groups.append(Group(weight, mean, sse, within, distances / weight, center))
-        return cls(tuple(groups), max(sum(group.weight for group in groups), points.rows))
+        return cls(tuple(groups), sum(group.weight for group in groups))
 
     @property
     def weight(self) -> float:

@@ -72,8 +72,7 @@ class Comparison:
         self.space, self.census = self.fitting.space, self.fitting.dataset.census
 
     def choice(self, methods: Sequence[str]) -> Choice:
-        for k in self.ks:
-            self.candidates.add(k)
+        self.candidates.add(self._with_neighbours() if {"elbow", "cv"} & {*methods} else self.ks)
         curves, picked = {}, {}
         for method in methods:
             self.space.engine.progress(f"Scoring: {METHODS[method]}")
@@ -155,17 +154,15 @@ class Comparison:
     def _with_neighbours(self) -> list[int]:
         """A bend at either end of the range shows only with one more k on that side."""
         wider = (self.ks[0] - 1, *self.ks, self.ks[-1] + 1)
-        ks = [k for k in wider if 1 <= k <= self.fitting.summary.small.rows]
-        for k in ks:
-            self.candidates.add(k)
-        return ks
+        return [k for k in wider if 1 <= k <= self.fitting.summary.small.rows]
 
     def _notes(self, picked: dict[str, int | None]) -> list[str]:
-        notes = []
-        if self.candidates.sampled:
+        notes, exact = [], self.fitting.summary.exact
+        fitted, measured = self.candidates.fitted, self.candidates.measured
+        if fitted is not exact:
             notes.append(
-                f"The centres were fitted on a sample of {self.candidates.points.rows:,} points "
-                "and then measured on all rows."
+                f"The centres were fitted on a sample of {fitted.rows:,} points, and measured on "
+                + ("all rows." if measured is exact else f"one of {measured.rows:,}.")
             )
         pairwise = [METHODS[method] for method in ("silhouette", "gap", "cv") if method in picked]
         if self.probe.sampled and pairwise:

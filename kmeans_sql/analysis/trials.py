@@ -8,16 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
+from kmeans_sql.analysis.together import Together
 from kmeans_sql.data.points import Points
-from kmeans_sql.engines.base import Row
 from kmeans_sql.fit.assignment import assign, operand
 from kmeans_sql.fit.lloyd import Stop, iterate
 from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.metric import Center, Centers, Metric
-from kmeans_sql.fit.space import MAX_BATCH_COLUMNS, Space, Tally
+from kmeans_sql.fit.space import Space, Tally
 
-#: Fits share a statement if their k rounds up to the same multiple of this.
-PADDING = 6
 STOP = Stop(6, 2e-3)
 
 
@@ -28,7 +26,7 @@ class _Owned(tuple[Center, ...]):
 
 
 @dataclass(frozen=True)
-class Trials(Space):
+class Trials(Together):
     """Euclidean means on points that have a column `part`."""
 
     #: How a point's part must compare with a fit's, for the point to be one of that fit's.
@@ -54,12 +52,11 @@ class Trials(Space):
             self.parts[:] = [p for p, f in zip(parts, fits, strict=True) if f.state == "running"]
         return [fit.following for fit in fits]
 
-    def by_cluster(
-        self, template: str, points: Points, batch: Sequence[Centers], *how: Any, **context: Any
-    ) -> list[list[Row | None]]:
-        padded = [self._padded(*pair) for pair in zip(batch, self.parts, strict=True)]
-        found = super().by_cluster(template, points, padded, *how, **context)
-        return [rows[: len(centers)] for rows, centers in zip(found, batch, strict=True)]
+    def padded(self, batch: Sequence[Centers]) -> Sequence[Centers]:
+        owned = [_Owned(centers) for centers in super().padded(batch)]
+        for centers, part in zip(owned, self.parts, strict=True):
+            centers.part = part
+        return owned
 
     def assign(
         self,
@@ -75,16 +72,3 @@ class Trials(Space):
         # The table ends the FROM clause, so its condition applies before any score is computed.
         centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
         return assign(dialect, self.metric, points.sql, centers, ["w", *carry], **how)
-
-    def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
-        """Centres that agree to nine digits are settled enough for a trial."""
-        return 0
-
-    def _padded(self, centers: Centers, part: int) -> _Owned:
-        """A repeated centre gets no points, since a tie goes to the first."""
-        extra = -len(centers) % PADDING
-        if (len(centers) + extra) * (len(self.xs) + 1) > MAX_BATCH_COLUMNS:
-            extra = 0
-        padded = _Owned(centers + centers[:1] * extra)
-        padded.part = part
-        return padded

@@ -145,9 +145,14 @@ def test_principal_variances(box):
     assert found == approx(expected / expected.sum(), abs=1e-6)
 
 
-def test_a_large_table_is_sampled_and_says_so(box, monkeypatch):
+@pytest.mark.parametrize(
+    ("measured", "error", "options"), [(4000, 1e-3, {}), (3000, 0.05, {"init": "hierarchical"})]
+)
+def test_a_large_table_is_sampled_and_says_so(box, monkeypatch, measured, error, options):
     for module, name, size in [
         (candidates, "MAX_EXACT", 1000),
+        (candidates, "MAX_MEASURED", measured),
+        (candidates, "MEASURED_SAMPLE", 2500),
         (probe, "MAX_POINTS", 300),
         (summary, "SMALL_TABLE", 1000),
         (summary, "MIN_ROWS", 600),
@@ -155,13 +160,14 @@ def test_a_large_table_is_sampled_and_says_so(box, monkeypatch):
         monkeypatch.setattr(module, name, size)
     corners = np.array([[0, 0], [9, 0], [0, 9]])
     points = corners[np.arange(4000) % 3] + np.random.default_rng(7).normal(size=(4000, 2))
-    choice = choose(box, points, "2-4", scale="none", restarts=2)
+    choice = choose(box, points, "2-4", scale="none", **options)
     expected, three = lloyd(points, corners), choice.scores[1]
     assert (choice.recommended_k, choice.rows) == (3, 4000)
     assert choice.sampled_points == approx(300, rel=0.25)
     assert f"sample of {choice.sampled_points} points: silhouette" in " ".join(choice.notes)
-    assert three.sse == approx(expected.sse, rel=0.02)
+    assert three.sse == approx(expected.sse, rel=0.02 + error)
+    assert ("measured on all rows" in choice.notes[0]) == (measured == 4000)
     assert three.calinski_harabasz == approx(
-        metrics.calinski_harabasz_score(points, expected.labels), rel=1e-3
+        metrics.calinski_harabasz_score(points, expected.labels), rel=error
     )
     assert three.silhouette == approx(metrics.silhouette_score(points, expected.labels), abs=0.02)
