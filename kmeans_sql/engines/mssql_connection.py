@@ -35,7 +35,8 @@ class Connection:
     def __init__(self, target: str | sqlalchemy.Engine) -> None:
         url = server.parse_url(target) if isinstance(target, str) else target.url
         if isinstance(target, str) or target.driver != "pymssql":
-            target = url.set(query=options(url)).render_as_string(hide_password=False)
+            url = url.set(query=options(url))
+            target = url.render_as_string(hide_password=False)
         try:
             self._pooled, self.location = server.connect(target, "mssql+pymssql", {})
         except BusyError as error:
@@ -116,6 +117,8 @@ def options(url: sqlalchemy.URL) -> dict[str, Any]:
             )
     if found["encryption"] not in ("off", "request", "require", "strict"):
         raise InputError("The URL's encryption must be off, request, require or strict.")
+    if not str(found["login_timeout"]).isdigit():
+        raise InputError("The URL's login_timeout must be a whole number of seconds.")
     return found
 
 
@@ -125,7 +128,7 @@ def _refusal(error: BusyError, url: sqlalchemy.URL) -> BusyError:
     if not found:
         return error
     cause = _plain(found[2].replace("\\n", "\n").replace("\\'", "'"))
-    if "connection failed" in cause and url.host not in _LOOPBACK:
+    if "connection failed" in cause and url.query.get("encryption") == "require":
         cause += ". If the server has no TLS, add ?encryption=off to the URL"
     return BusyError(f"{found[1]}: {cause}.")
 

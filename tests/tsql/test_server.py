@@ -10,6 +10,7 @@ import sqlalchemy
 
 import kmeans_sql
 from kmeans_sql.errors import BusyError, DatabaseError, InputError
+from tests.engines.mssql import is_babelfish
 from tests.support.sandbox import centers_of, sizes_of
 from tests.support.servers import free_port
 
@@ -187,6 +188,38 @@ def test_a_wrong_password_is_a_short_error_that_does_not_show_it(box):
     with pytest.raises(BusyError, match="^Cannot connect to mssql://no_such_user@") as caught:
         kmeans_sql.connect(url.render_as_string(hide_password=False))
     assert not any(junk in str(caught.value) for junk in ("secret", "DB-Lib", "\\n", "\n"))
+
+
+@server
+def test_required_encryption_never_falls_back_to_plain_text(box):
+    url = sqlalchemy.make_url(box.url).update_query_dict({"encryption": "require"})
+    try:
+        db = kmeans_sql.connect(url.render_as_string(hide_password=False))
+    except BusyError as error:
+        assert is_babelfish() and "add ?encryption=off" in str(error)
+    else:
+        with db:
+            own = "SELECT encrypt_option FROM sys.dm_exec_connections WHERE session_id = @@SPID"
+            assert db.engine.value(own) == "TRUE"
+
+
+@server
+def test_a_lent_engine_gets_back_no_connection_with_our_settings(box):
+    lent = sqlalchemy.create_engine(sqlalchemy.make_url(box.url).set(drivername="mssql+pymssql"))
+    with kmeans_sql.connect(lent) as db:
+        assert db.engine.value("SELECT @@LOCK_TIMEOUT") == 30_000
+    with lent.connect() as connection:
+        assert connection.exec_driver_sql("SELECT @@LOCK_TIMEOUT").scalar() == -1
+    lent.dispose()
+
+
+@server
+def test_a_rowversion_is_kept_as_bytes(box):
+    box.sql("CREATE TABLE {t} (id INT, a INT, stamp ROWVERSION)")
+    box.sql("INSERT INTO {t} (id, a) VALUES (1, 1), (2, 9)")
+    for _ in range(2):
+        box.run("t", "a", 2, keep="*", **QUICK)
+    assert box.read("t_clusters", "id, stamp") == box.read("t", "id, stamp")
 
 
 def test_a_server_that_is_down_is_a_short_error():

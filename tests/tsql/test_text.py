@@ -73,7 +73,13 @@ def test_traffic_that_leaves_the_machine_is_encrypted(url, encryption):
 
 
 @pytest.mark.parametrize(
-    "query", ["odbc_connect=PWD%3Dsecret", "TrustServerCertificate=no", "encryption=secret"]
+    "query",
+    [
+        "odbc_connect=PWD%3Dsecret",
+        "TrustServerCertificate=no",
+        "encryption=secret",
+        "login_timeout=soon",
+    ],
 )
 def test_an_option_that_cannot_be_honoured_is_refused(query):
     with pytest.raises(InputError, match="The URL's") as caught:
