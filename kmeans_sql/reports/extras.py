@@ -22,7 +22,7 @@ def plot_extra(path: str | PathLike[str]) -> Callable[[Outcome, Result], None]:
         engine.progress(f"Drawing {destination}")
         columns = output_columns(model.definition.cols)
         needed = ", ".join([*map(engine.dialect.quote, columns.values()), "cluster_id"])
-        rows = f"SELECT {needed} FROM ({outcome.rows(columns)}) AS clustered"
+        rows = f"SELECT {needed} FROM ({outcome.rows(columns)}) AS labelled"
         # With no fence, a planner would copy every score into the sample's filter.
         scored = f"({rows})" if engine.dialect.fence else engine.scratch(rows, large=True).sql
         reader = read_scored(engine.dialect, scored, model, columns)

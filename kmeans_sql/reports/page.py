@@ -47,6 +47,7 @@ def page(facts: Facts, scores: Scores) -> str:
         overall=overall_of(facts),
         picture=b64encode(picture).decode(),
         verdicts=verdicts_of(scores.silhouette, scores.davies_bouldin, facts.explained, noun),
+        estimated=scores.sampled,
         change=change_of(facts),
         history=history_of(facts),
         max_runs=MAX_RUNS,

@@ -56,7 +56,7 @@ def read_scored(dialect: Dialect, relation: str, model: Model, names: Mapping[st
 
 def sample_model(engine: Engine, reader: Reader, model: Model, sizes: Sequence[int]) -> Sample:
     """Sample the rows of `read_scored`."""
-    assigned = reader.points({"cluster": "source.cluster_id"})
+    assigned = replace(reader, lazy=True).points({"cluster": "source.cluster_id"})
     centers = [model.point(cluster_id) for cluster_id in range(1, model.k + 1)]
     rows = min(ROWS, MAX_VALUES // len(reader.xs))
     sample = take_sample(engine, assigned, model.features, centers, sizes, rows)

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -17,8 +17,8 @@ from kmeans_sql.reports.sample import Sample
 from kmeans_sql.reports.style import colour, counted, marker, shortened
 from kmeans_sql.reports.ticks import label_axis
 
-#: With more clusters than this, the numbers at the centres take the place of a legend.
-MAX_LEGEND = 30
+#: With more clusters than these, there is no room for a legend, or for numbers at the centres.
+MAX_LEGEND, MAX_NUMBERS = 30, 60
 #: Inches, by the number of columns.
 _SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10.5, 6.2), 4: (10, 7.2)}
 
@@ -88,23 +88,29 @@ def draw(
         look = {"color": colour(i), "marker": marker(i), "alpha": alpha, "linewidths": 0}
         axes.scatter(*places, s=area * zoom, gid=f"cluster-{i}", **look, **flat)
     size = zoom**0.5 * (1 if len(clusters) <= MAX_LEGEND else 0.6)
-    spans = [_span([place for places in axis for place in places]) for axis in points]
+    spans = [max(chain(*axis)) - min(chain(*axis)) for axis in points]
     for (i, places), center in zip(clusters, zip(*centers, strict=True), strict=True):
-        # A cluster that would be hidden by its own centre gets one large mark behind it.
-        if all(_span(own) <= span / 30 for own, span in zip(places, spans, strict=True)):
+        if _is_hidden(places, center, spans):
             large = {"color": colour(i), "marker": marker(i), "markersize": 22 * size}
             axes.plot(*([place] for place in center), markeredgewidth=0, alpha=0.8, **large)
     look = {"color": "black", "markeredgecolor": "white", "markersize": 12 * size}
     axes.plot(*centers, "X", markeredgewidth=size, gid="centres", zorder=5, **look)
-    if numbers:
+    if numbers and len(clusters) <= MAX_NUMBERS:
         halo = [withStroke(linewidth=2.5, foreground="white")]
         look = {"fontsize": max(6, 10 * size), "fontweight": "bold", "path_effects": halo}
         for i, center in enumerate(zip(*centers, strict=True), 1):
             axes.text(*center, f"  {i}", verticalalignment="bottom", zorder=6, **look)
 
 
-def _span(places: Sequence[float]) -> float:
-    return max(places, default=0) - min(places, default=0)
+def _is_hidden(
+    places: Sequence[Sequence[float]], center: Sequence[float], spans: Sequence[float]
+) -> bool:
+    """Whether the centre's cross covers most of a cluster, which then needs a mark behind it."""
+    covered = [
+        all(abs(x - c) <= span / 60 for x, c, span in zip(point, center, spans, strict=True))
+        for point in zip(*places, strict=True)
+    ]
+    return sum(covered) > 0.75 * len(covered)
 
 
 def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:

@@ -27,7 +27,7 @@ class Report:
     silhouette: float | None
     davies_bouldin: float | None
     explained_variance: float | None
-    #: Whether the scatter, the silhouette and the Davies-Bouldin index come from a sample.
+    #: Whether the silhouette and the Davies-Bouldin index come from a sample.
     sampled: bool
     seconds: float
 
@@ -65,6 +65,6 @@ def report(engine: Engine, name: str, out: str | PathLike[str], controls: Contro
         scores.silhouette,
         scores.davies_bouldin,
         facts.explained,
-        not facts.sample.whole,
+        scores.sampled,
         time.perf_counter() - started,
     )
