@@ -1,0 +1,293 @@
+"""`rfm` against a plain Python summary of the same orders."""
+
+import csv
+import datetime as dt
+import random
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kmeans_sql import InputError
+from kmeans_sql.rfm.naming import segment_names
+
+ROLES = {"customer": "who", "date": "placed", "amount": "total"}
+END = dt.date(2023, 12, 31)
+
+
+def create(box, rows, name="orders", date="DATE", amount="DECIMAL(10, 2)"):
+    """Rows are (customer, order, date, amount)."""
+    columns = {"who": "INTEGER", "ref": "INTEGER", "placed": date, "total": amount}
+    box.create(name, columns, [(c, o, d and str(d), a) for c, o, d, a in rows])
+
+
+def rfm(box, table="orders", **options):
+    return box.db.rfm(box.ref(table), **{**ROLES, **options})
+
+
+def figures(box, model="orders_rfm"):
+    rows = box.read(f"{model}_clusters", "who, recency, frequency, monetary")
+    return {
+        who: (recency, frequency, float(monetary)) for who, recency, frequency, monetary in rows
+    }
+
+
+def reference(rows, by_order=False, as_of=None):
+    customers = defaultdict(list)
+    for line, (who, order, day, amount) in enumerate(rows):
+        if who is not None and not (as_of and day and day > as_of):
+            key = order if by_order and order is not None else ("line", line)
+            customers[who].append((key, day, amount or 0))
+    last = {
+        who: max((day for _, day, amount in lines if day and amount >= 0), default=None)
+        for who, lines in customers.items()
+    }
+    end = as_of or max(filter(None, last.values()))
+    return {
+        who: (
+            last[who] and (end - last[who]).days,
+            len({key for key, _, amount in lines if amount >= 0}),
+            round(max(sum(amount for *_, amount in lines), 0), 2),
+        )
+        for who, lines in customers.items()
+    }
+
+
+def four_kinds():
+    """Ten customers each: recent or long gone, with many large orders or a few small ones."""
+    chance = random.Random(0)
+    return [
+        (
+            10 * kind + i,
+            None,
+            END - dt.timedelta(ago + chance.randrange(10)),
+            price + chance.randrange(10),
+        )
+        for kind, (ago, count, price) in enumerate(
+            [(0, 12, 200), (0, 2, 20), (300, 12, 200), (300, 2, 20)]
+        )
+        for i in range(10)
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_untidy_orders_match_the_reference(box, seed):
+    chance = random.Random(seed)
+
+    def mostly(value):
+        return value if chance.random() < 0.85 else None
+
+    rows = [
+        (
+            mostly(chance.randrange(40)),
+            mostly(chance.randrange(6)),
+            mostly(END - dt.timedelta(chance.randrange(900))),
+            mostly(chance.randrange(-6000, 12000) / 100),
+        )
+        for _ in range(150)
+    ]
+    by_order, as_of = seed % 2, dt.date(2023, 3, 1) if seed > 1 else None
+    create(box, rows)
+    result = rfm(box, order="ref" if by_order else None, as_of=as_of, k=3)
+    expected = reference(rows, by_order, as_of)
+    assert figures(box) == expected
+    assert result.skipped_rows == sum(recency is None for recency, *_ in expected.values()) > 0
+    assert (
+        f"Rows with no who are left out ({sum(row[0] is None for row in rows)})." in result.warnings
+    )
+    assert result.key == ("who",)
+
+
+def test_segments_are_named_from_their_centres(box):
+    create(box, four_kinds())
+    result = rfm(box)
+    labels = [label for _, label in box.read("orders_rfm_clusters", "who, cluster_label")]
+    names = ["Active high value", "Active low value", "Dormant high value", "Dormant low value"]
+    assert labels == [name for name in names for _ in range(10)]
+    spend = [cluster.center["monetary"] for cluster in result.clusters]
+    assert spend == sorted(spend)
+    values = np.array(list(figures(box).values()), float)
+    points = np.column_stack([values[:, 0], np.log1p(values[:, 1:])])
+    groups = (points / points.std(axis=0)).reshape(4, 10, 3)
+    assert result.sse == pytest.approx(((groups - groups.mean(axis=1, keepdims=True)) ** 2).sum())
+
+
+def test_refresh_recomputes_from_the_orders(box):
+    rows = four_kinds()
+    create(box, rows)
+    labels = [cluster.label for cluster in rfm(box).clusters]
+    more = [(25, None, END + dt.timedelta(3), 205), (99, None, END, 15)]
+    box.db.engine.insert(
+        box.table("orders"),
+        ["who", "ref", "placed", "total"],
+        [(c, o, str(d), a) for c, o, d, a in more],
+    )
+    result = box.db.refresh("orders_rfm")
+    assert figures(box) == reference(rows + more)
+    assert [cluster.label for cluster in result.clusters] == labels
+    assert (result.moved_rows, result.new_rows) == (1, 1)
+    assert dict(box.read("orders_rfm_clusters", "who, cluster_label"))[25] == "Active high value"
+
+
+def test_a_rerun_renames_all_but_the_labels_that_a_user_chose(box):
+    create(box, four_kinds())
+    first = rfm(box)
+    best = next(c.id for c in first.clusters if c.label == "Active high value")
+    box.db.label("orders_rfm", best, "Champions")
+    later = rfm(box, as_of="2025-06-01")
+    assert later.clusters[best - 1].label == "Champions"
+    assert all(c.label.startswith("Dormant") for c in later.clusters if c.id != best)
+
+
+def test_other_orders_do_not_replace_the_model(box):
+    create(box, four_kinds())
+    create(box, four_kinds(), "orders2")
+    rfm(box, labels="D,C,B,A")
+    with pytest.raises(InputError, match="another source"):
+        rfm(box, "orders2", model="orders_rfm")
+    assert [
+        label for _, label in box.read("orders_rfm_centroids", "cluster_id, cluster_label")
+    ] == list("DCBA")
+
+
+@pytest.mark.parametrize("kind", ["time", "text"])
+def test_recency_counts_calendar_days(box, kind):
+    moments = [
+        "2023-12-31 23:59:59",
+        "2023-12-31 00:00:00",
+        "2023-12-30 23:59:59",
+        "2024-01-01 00:00:01",
+    ]
+    sql_type = box.dialect.time_type if kind == "time" else "VARCHAR(30)"
+    create(box, [(i, i, moment, 10 + i) for i, moment in enumerate(moments)], date=sql_type)
+    rfm(box, as_of="2023-12-31", k=2)
+    assert figures(box) == {0: (0, 1, 10), 1: (0, 1, 11), 2: (1, 1, 12)}
+    before = (dt.date.today() - dt.date(2024, 1, 1)).days
+    rfm(box, as_of="today", k=2)
+    assert abs(figures(box)[3][0] - before) <= 1
+
+
+def test_a_mistyped_year_does_not_age_every_customer(box):
+    rows = four_kinds()
+    create(box, [*rows, (1, None, "2203-01-01", 10)])
+    assert "dated after today" in rfm(box).warnings[0]
+    assert figures(box) == reference(rows)
+
+
+def test_an_expression_a_filter_and_a_query(box):
+    rows = four_kinds()
+    create(box, rows, amount="FLOAT")
+    expected = reference([(c, o, d, 2 * a) for c, o, d, a in rows if c < 30])
+    rfm(box, amount="orders.total * 2 -- with tax", where="who < 30")
+    assert figures(box) == expected
+    box.db.rfm(
+        query=f"SELECT * FROM {box['orders']};",
+        **{**ROLES, "amount": "total + total"},
+        where="who < 30",
+    )
+    assert figures(box, "rfm") == expected
+
+
+@pytest.mark.engines("postgresql")
+def test_money(box):
+    create(box, [(1, 1, END, "1200.50"), (1, 2, END, "-0.25"), (2, 3, END, "7")], amount="money")
+    rfm(box, k=2)
+    assert figures(box) == {1: (0, 1, 1200.25), 2: (0, 1, 7)}
+
+
+@pytest.mark.engines("duckdb", "postgresql")
+def test_an_amount_that_is_no_number_adds_nothing(box):
+    rows = [(1, 1, END, "NaN"), (1, 2, END, "4"), (2, 3, END, "-Infinity"), (2, 4, END, "0.1")]
+    create(box, rows, amount="FLOAT")
+    rfm(box, k=2)
+    assert figures(box) == {1: (0, 2, 4), 2: (0, 2, 0.1)}
+
+
+def test_odd_names(box):
+    columns = {
+        "frequency": "INTEGER",
+        "order": "INTEGER",
+        "data do {{pedido}}": "DATE",
+        "Total (R$)": "FLOAT",
+    }
+    box.create("Vendas 24", columns, [(i, 1, f"2023-01-0{i}", 1.5 * i) for i in (1, 2, 3)])
+    customer, order, date, amount = columns
+    result = rfm(
+        box, "Vendas 24", customer=customer, order=order, date=date, amount=amount.lower(), k=2
+    )
+    assert result.key == ("source_frequency",)
+    assert box.read("Vendas 24_rfm_clusters", "source_frequency, recency, frequency") == [
+        (1, 2, 1),
+        (2, 1, 1),
+        (3, 0, 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"customer": "whom"}, "no column whom.*who"),
+        ({"amount": "totl"}, "no column totl.*total"),
+        ({"amount": "SUM(total)"}, "--amount takes the value of one row"),
+        ({"amount": "placed"}, "--amount needs a number"),
+        ({"date": "ref"}, "--date needs a date"),
+        ({"as_of": "31/12/2023"}, "--as-of takes a date"),
+        ({"as_of": "1999-01-01"}, "no purchase .*--as-of"),
+        ({"where": "total < 0"}, "no purchase"),
+        ({"where": "nothing = 1"}, "Cannot read .*orders"),
+        ({"cols": "total"}, "rfm sets cols"),
+    ],
+)
+def test_refusals(box, options, message):
+    create(box, [(1, 1, END, 5), (2, 2, END, 9)])
+    with pytest.raises(InputError, match=message):
+        rfm(box, **options)
+    assert box.tables() == {"orders"}
+
+
+def test_text_that_could_be_two_dates_is_refused(box):
+    create(box, [(1, 1, "03/04/2023", 5), (2, 2, "2023-01-01", 9)], date="VARCHAR(30)")
+    with pytest.raises(InputError, match="03/04/2023.*YYYY-MM-DD"):
+        rfm(box, k=1)
+
+
+@pytest.mark.engines("duckdb")
+def test_the_model_survives_a_renamed_file(box, tmp_path):
+    create(box, four_kinds())
+    rfm(box)
+    box.disconnect()
+    box.url = str((tmp_path / box.url).rename(tmp_path / "renamed.duckdb"))
+    assert box.db.refresh("orders_rfm").rows == 40
+
+
+def test_command_line(box, tmp_path):
+    create(box, four_kinds())
+    roles = [word for name, column in ROLES.items() for word in (f"--{name}", column)]
+    printed = box.json("rfm", "--table", box.ref("orders"), *roles, "--plot", tmp_path / "rfm.svg")
+    assert (printed["model"], printed["rows"], printed["k"]) == ("orders_rfm", 40, 4)
+    assert "Dormant high value (10)" in (tmp_path / "rfm.svg").read_text("utf-8")
+
+
+@pytest.mark.engines("duckdb")
+def test_from_a_spreadsheets_file_to_another(box, tmp_path):
+    rows = [(c, o, d, a + 0.5) for c, o, d, a in four_kinds()]
+    lines = [f"{c:03};{d:%d/%m/%Y};{a}".replace(".", ",") for c, _, d, a in rows]
+    (tmp_path / "orders.csv").write_text("\n".join(["who;placed;total", *lines]))
+    box.db.rfm(file=tmp_path / "orders.csv", **ROLES, export=tmp_path / "out.csv")
+    _, *saved = csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    found = {who: tuple(map(float, values[:3])) for who, *values in saved}
+    assert found == {f"{who:03}": values for who, values in reference(rows).items()}
+    assert box.tables() == set()
+
+
+@given(st.lists(st.tuples(st.floats(0, 900), *[st.floats(-3, 3)] * 2), min_size=1, max_size=20))
+def test_names_are_distinct_and_follow_recency(centers):
+    days = [own for own, *_ in centers]
+    names = segment_names(days, [[(own - 200) / 150, *rest] for own, *rest in centers])
+    assert len(set(names)) == len(names)
+    stages = ["Active", "Lapsing", "Dormant"]
+    ranks = [stages.index(name.split()[0]) for _, name in sorted(zip(days, names, strict=True))]
+    assert ranks == sorted(ranks)
