@@ -1,5 +1,7 @@
 """Distances and centres against NumPy and SciPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, reject, settings
@@ -8,6 +10,7 @@ from pytest import approx
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.fit import fold, medoid
+from kmeans_sql.fit.minkowski import MinkowskiMean
 from tests.method.reference import (
     NAMES,
     POWERS,
@@ -166,6 +169,19 @@ def test_cosine_ignores_length_and_labels_a_row_of_zeros(box, center):
     assert labels[0] == labels[1] != labels[2] == labels[3]
     assert box.read("points_clusters", "id, distance")[4] == (4, 1)
     assert np.linalg.norm(centers_of(result), axis=1) == approx([1, 1])
+
+
+def test_a_cycle_is_noticed(box, monkeypatch):
+    """Real cycles are very rare, so here the centres trade places at every update."""
+    update = MinkowskiMean.update
+
+    def traded(*arguments):
+        return [replace(tally, centers=tally.centers[::-1]) for tally in update(*arguments)]
+
+    monkeypatch.setattr(MinkowskiMean, "update", traded)
+    result = box.fit([0, 1, 10, 11], centers="0;10", metric="manhattan", center="mean")
+    assert (result.converged, result.iterations, sizes_of(result)) == (False, 3, [2, 2])
+    assert "earlier state" in result.warnings[0]
 
 
 def test_cosine_refuses_the_median(box):
