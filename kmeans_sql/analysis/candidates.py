@@ -62,7 +62,7 @@ class Candidates:
             self.unsettled.add(k)
         return fit.centers
 
-    def _fit_sample(self, ks: Sequence[int]) -> Iterable[Centers]:
+    def _fit_sample(self, ks: Sequence[int]) -> list[Centers]:
         fitting = self._afresh()
         space, small, asked = fitting.space, fitting.summary.small, fitting.definition
         if asked.init == "auto" and not asked.restarts and type(space.rule) is Mean:
@@ -71,5 +71,5 @@ class Candidates:
             fits = converge(space, self.fitted, starts, replace(REFINE, momentum=True))
             return [fit.following for fit in fits]
         fitting = replace(fitting, summary=Summary(small, small, self.fitted))
-        starts = (fitting.start(k).centers for k in ks)
-        return (converge(space, self.fitted, [start], REFINE)[0].following for start in starts)
+        starts = [fitting.start(k).centers for k in ks]
+        return [converge(space, self.fitted, [start], REFINE)[0].following for start in starts]
