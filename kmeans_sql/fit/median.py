@@ -85,10 +85,8 @@ def _medians(
     """For each cluster: weight, cost, the widest gap between two middle values, and the median."""
     template, box = "centers/median", {}
     if isinstance(points, Boxed):
-        template, box = (
-            "centers/boxed_median",
-            {"centers": points.centers, "reaches": points.reaches},
-        )
+        template = "centers/boxed_median"
+        box = {"centers": points.centers, "reaches": points.reaches}
     elif has_own_percentiles(space.engine, points, space.xs):
         template = "centers/unweighted_median"
     return space.by_cluster(template, points, batch, measure, (), rounding=ROUNDING, **box)
