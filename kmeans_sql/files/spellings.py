@@ -31,15 +31,15 @@ class Spelling:
     """One way to write the values of a type.
 
     `conversion` is SQL that turns a match of `pattern` into text that casts to the type.
-    `shortcut` is a cheap SQL test for cells that need neither the pattern nor the conversion.
-    In both, `{cell}` is the text. `variant` tells apart spellings that can give one cell
+    `shortcut` is a cheap test in SQL for the commonest cells, and their own conversion.
+    In all, `{cell}` is the text. `variant` tells apart spellings that can give one cell
     two meanings: it is the decimal mark, or the order of day and month.
     """
 
     sql_type: str
     pattern: str
     conversion: str = "{cell}"
-    shortcut: str | None = None
+    shortcut: tuple[str, str] | None = None
     variant: str | None = None
 
     def matches(self, text: str) -> bool:
@@ -57,14 +57,17 @@ class Spelling:
 
     def misfit(self, cell: str) -> str:
         """SQL that is true if the cell is spelled in another way."""
-        return f"(COALESCE({self._attempts(cell)}) IS NULL AND NOT {_is_missing(cell)})"
+        failed = f"COALESCE({self._attempts(cell)}) IS NULL"
+        # The first branch keeps DuckDB from a search for common parts that is slow on wide files.
+        return f"CASE WHEN {cell} IS NULL THEN false WHEN {failed} THEN NOT {_is_missing(cell)} END"
 
     def _attempts(self, cell: str) -> str:
         text = f"NULLIF(trim({cell}), '')" if self is EMPTY else f"trim({cell})"
         matches = f"regexp_full_match({text}, {literal(self.pattern)})"
         attempts = [(matches, self.conversion.format(cell=text))]
         if self.shortcut:
-            attempts.insert(0, (self.shortcut.format(cell=cell), cell))
+            test, value = self.shortcut
+            attempts.insert(0, (test.format(cell=cell), value.format(cell=cell)))
         return ", ".join(
             f"CASE WHEN {test} THEN TRY_CAST({value} AS {self.sql_type}) END"
             for test, value in attempts
@@ -73,16 +76,23 @@ class Spelling:
 
 def _is_missing(cell: str) -> str:
     markers = "|".join(map(re.escape, sorted(MISSING)))
-    return f"({cell} IS NULL OR regexp_full_match(trim({cell}), {literal(markers)}))"
+    return f"regexp_full_match(trim({cell}), {literal(markers)})"
 
 
 # DuckDB's own casts are too lenient to test with: they accept 007, 1_000 and 0x1F, and round
 # 1.5 to an integer. The shortcuts rule those out at a fraction of a pattern's cost.
-_PLAIN_INTEGER = "TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}"
-_PLAIN_FRACTION = (
+_PLAIN_INTEGER = ("TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}", "{cell}")
+_UNPADDED = (
     "({cell} >= '1' AND {cell} < ':' OR {cell} >= '-1' AND {cell} < '-:'"
     " OR starts_with({cell}, '0.') OR starts_with({cell}, '-0.')) AND NOT contains({cell}, '_')"
 )
+_PLAIN_FRACTIONS = {
+    ".": (_UNPADDED, "{cell}"),
+    ",": (
+        _UNPADDED.replace("0.", "0,") + " AND NOT contains({cell}, '.')",
+        "replace({cell}, ',', '.')",
+    ),
+}
 
 TEXT = Spelling("VARCHAR", "(?s).*")
 EMPTY = Spelling("VARCHAR", "")
@@ -105,6 +115,13 @@ def _separators(mark: str | None) -> str:
     return " \xa0\u202f'’" + {".": ",", ",": ".", None: ""}[mark]
 
 
+def _replaced(sql: str, changes: dict[str, str]) -> str:
+    """Several times faster than translate(), which builds its table anew for each row."""
+    for old, new in changes.items():
+        sql = f"replace({sql}, {literal(old)}, '{new}')" if old else sql
+    return sql
+
+
 def _whole(mark: str | None, *, padded: bool) -> str:
     forms = [
         "[0-9]+" if padded else "0|[1-9][0-9]*",
@@ -118,7 +135,7 @@ def _whole(mark: str | None, *, padded: bool) -> str:
 @cache
 def grouped_integer(mark: str | None) -> Spelling:
     """Whole numbers with the thousands separators that go with this decimal mark."""
-    conversion = f"translate({{cell}}, {literal('−' + _separators(mark))}, '-')"
+    conversion = _replaced("{cell}", dict.fromkeys(_separators(mark), "") | {"−": "-"})
     return Spelling("BIGINT", "[-−]?" + _whole(mark, padded=False), conversion, variant=mark)
 
 
@@ -140,13 +157,12 @@ def number(mark: str | None, unit: str = "", *, padded: bool = False) -> Spellin
         pattern = rf"{_SIGN}(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))|\({digits}\)"
         pattern += f"|{digits}-"  # As SAP writes a negative number.
 
-    # translate() deletes the characters for which it has no replacement.
-    old, new = ("−(,", "--.") if mark == "," else ("−(", "--")
     signed = "CASE WHEN suffix({cell}, '-') THEN '-' || rtrim({cell}, '-') ELSE {cell} END"
-    conversion = f"translate({signed}, {literal(old + _separators(mark) + ')' + unit)}, '{new}')"
+    changes = dict.fromkeys([*_separators(mark), ")", unit], "") | {"−": "-", "(": "-"}
+    conversion = _replaced(signed, changes | ({",": "."} if mark == "," else {}))
     if unit == "%":
         conversion += " || 'e-2'"
-    shortcut = _PLAIN_FRACTION if mark == "." and unit != "%" else None
+    shortcut = _PLAIN_FRACTIONS[mark] if mark and unit != "%" else None
     return Spelling("DOUBLE", pattern, conversion, shortcut, mark)
 
 

@@ -122,11 +122,11 @@ class TypedTable:
             if spelling is not TEXT and (column, spelling) not in examined
         ]:
             misfits = ", ".join(
-                f"min(CASE WHEN {spelling.misfit(_cell(column))} THEN {_cell(column)} END)"
+                f"CASE WHEN {spelling.misfit(_cell(column))} THEN {_cell(column)} END"
                 for column, spelling in claims
             )
             (found,) = self.target.connection.execute(
-                f"SELECT {misfits} FROM {self.cells}"
+                f"SELECT min(COLUMNS(*)) FROM (SELECT {misfits} FROM {self.cells})"
             ).fetchall()
             for (column, spelling), cell in zip(claims, found, strict=True):
                 if cell is not None:

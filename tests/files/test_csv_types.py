@@ -134,10 +134,11 @@ def test_amounts_need_no_option(read, cents, marks):
 
 
 @settings(max_examples=40)
-@given(st.sampled_from(["1", "1.5"]), st.text("0019.,-+eE_x ", min_size=1, max_size=5))
+@given(st.sampled_from(["1", "1.5", "1,5"]), st.text("0019.,-+eE_x ", min_size=1, max_size=5))
 def test_the_position_of_a_cell_does_not_change_its_value(read, usual, odd):
-    early = column(read, [usual, odd], decimal=".")
-    assert column(read, [usual] * (SAMPLE_ROWS + 5) + [odd], decimal=".")[-2:] == early
+    mark = "," if "," in usual else "."
+    early = column(read, [usual, odd], decimal=mark)
+    assert column(read, [usual] * (SAMPLE_ROWS + 5) + [odd], decimal=mark)[-2:] == early
 
 
 @pytest.mark.parametrize(("cell", "value"), [("n/a", None), ("1,234.5", 1234.5), ("(2)", -2)])

@@ -61,7 +61,8 @@ def test_types_survive_loading_and_exporting(box, duck, parquet, tmp_path, note)
 
 
 def test_odd_names_survive(box, tmp_path):
-    names = ["order", "margin %", "Income (k$)", 'a"b', "a]b", "a:b", "preço", "{{x}}"]
+    names = ["order", "margin %", "Income (k$)", 'a"b', "a:b", "preço", "{{x}}"]
+    names += ["a]b"] * (box.name != "mssql")  # Babelfish misreads ]] in a name.
     header = ";".join('"' + name.replace('"', '""') + '"' for name in names)
     (tmp_path / "a.csv").write_text(f"{header}\n" + ";".join("1" * len(names)), encoding="utf-8")
     box.db.load(tmp_path / "a.csv", "order")

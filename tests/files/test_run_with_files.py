@@ -30,7 +30,19 @@ def db():
 
 
 def test_a_file_needs_no_database_and_makes_none(file, tmp_path):
-    options = "--cols SPEND --k 2 --scale none --export out.xlsx --plot out.svg --json".split()
+    options = [
+        "--cols",
+        "SPEND",
+        "--k",
+        "2",
+        "--scale",
+        "none",
+        "--export",
+        "out.xlsx",
+        "--plot",
+        "out.svg",
+        "--json",
+    ]
     done = subprocess.run(
         [sys.executable, "-m", "kmeans_sql", "run", "--file", file.name, *options],
         cwd=tmp_path,
