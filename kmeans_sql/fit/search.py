@@ -7,6 +7,8 @@ is that of Fritzke's breathing k-means.
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from operator import add
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.chance import Chance
@@ -71,9 +73,10 @@ def explore(
         ranked = _best_first(ranked + breathe(space, points, batch, depth, chance))[: 2 * count]
         if ranked[0].cost > best * (1 - (2e-4 if thorough else 2e-3)):
             depth, failures = max(1, depth * 2 // 3), failures + 1
-    if thorough and k > 1 and count > 3:
-        # Among few rows, optima a row or two apart differ enough to matter.
-        nudged = [_nudge(space, ranked[0], (index + 1) / count, chance) for index in range(count)]
+    best = math.inf
+    while thorough and k > 1 and count > 3 and 0 < ranked[0].cost < best * (1 - 1e-4):
+        best = ranked[0].cost
+        nudged = _nudges(space, ranked[0], count, chance)
         ranked = _best_first(ranked + converge(space, points, nudged, SETTLE))
     return ranked
 
@@ -92,9 +95,24 @@ def _radius(space: Space, fit: Fit) -> float:
     return math.pow(max(fit.cost, 0) / sum(fit.weights), 0.5 if space.metric.squared else 1)
 
 
-def _nudge(space: Space, fit: Fit, radii: float, chance: Chance) -> Centers:
-    step = radii * _radius(space, fit) / math.sqrt(len(space.xs))
-    return tuple(space.metric.project([chance.gauss(x, step) for x in c]) for c in fit.following)
+def _nudges(space: Space, fit: Fit, count: int, chance: Chance) -> list[Centers]:
+    """Starts near a fit. Among few rows, optima a row or two apart differ enough to matter."""
+    centers, starts = fit.following, []
+    step = _radius(space, fit) / math.sqrt(len(space.xs))
+    for index in range(count):
+        size = (index + 1) / count
+        if index % 2:
+            moved = [[chance.gauss(x, size * step) for x in center] for center in centers]
+        else:
+            # Two neighbours move together along their line, which slides their border.
+            a = chance.choice(centers)
+            b = sorted(centers, key=partial(math.dist, a))[
+                chance.choice((1, 1, 2)) if len(centers) > 2 else 1
+            ]
+            slide = [0.4 * size * (-1) ** (index // 2) * (y - x) for x, y in zip(a, b, strict=True)]
+            moved = [list(map(add, c, slide) if c in (a, b) else c) for c in centers]
+        starts.append(tuple(map(space.metric.project, moved)))
+    return starts
 
 
 def _best_first(fits: Sequence[Fit]) -> list[Fit]:
