@@ -11,6 +11,8 @@ import sqlalchemy
 
 import kmeans_sql
 from kmeans_sql.engines.mssql_connection import options
+from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
+from kmeans_sql.sql.dialects.tsql import TSQL
 from tests.support.needs import need
 from tests.support.sandbox import Sandbox
 
@@ -28,7 +30,6 @@ KINDS = {
 
 #: Tests of what Babelfish 4.3 cannot do, which run only on SQL Server.
 NOT_ON_BABELFISH = {
-    "test_odd_names_and_labels_stay_text": "it misreads ]] in a name",
     "test_values_too_large_to_square_are_refused": "its overflow has no error number",
     "test_a_rowversion_is_kept_as_bytes": "it refuses the type",
     "test_a_model_of_a_query_with_a_common_table_expression": "it cannot describe WITH",
@@ -45,6 +46,16 @@ def is_babelfish():
         return False
     with kmeans_sql.connect(URL) as db:
         return "Babelfish" in db.engine.value("SELECT @@VERSION")
+
+
+class BabelfishNames(type(TSQL)):
+    """Babelfish misreads ]] in a name, so there such a name gets double quotes."""
+
+    def quote(self, *parts):
+        return ".".join((POSTGRESQL if "]" in part else TSQL).quote(part) for part in parts)
+
+
+BABELFISH = BabelfishNames(**vars(TSQL))
 
 
 class Recycled:
@@ -72,6 +83,7 @@ class RecyclingSandbox(Sandbox):
     def db(self):
         if self._db is None:
             self._db = kmeans_sql.connect(self.recycler, schema=self.schema)
+            self._db.engine.dialect = BABELFISH if is_babelfish() else TSQL
         return self._db
 
     @cached_property

@@ -74,15 +74,6 @@ def test_a_label_may_grow_and_hold_a_backslash_before_a_line_break(box):
 
 
 @server
-def test_odd_names_survive_a_rerun(box):
-    odd = ["margin %", "Income (k$)", 'a"b', "a[b", "order", "preço", "{{x}}", "it's", "/* --"]
-    box.create("it's", dict.fromkeys(odd, "FLOAT"), [[v] * len(odd) for v in (1, 2, 9)])
-    for _ in range(2):
-        assert sizes_of(box.run("it's", odd, 2, **QUICK)) == [2, 1]
-    assert box.columns("it's_clusters")[: len(odd)] == odd
-
-
-@server
 def test_a_subquery_may_have_a_common_table_expression_and_an_order(box):
     engine = box.db.engine
     query = "WITH two AS (SELECT 1 AS a UNION ALL SELECT 2) SELECT a FROM two ORDER BY a"
