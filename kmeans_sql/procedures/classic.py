@@ -19,8 +19,8 @@ from kmeans_sql.sql.dialect import Dialect
 
 #: The centres become the columns of one row, and SQL Server selects at most 4,096.
 MAX_COORDINATES = 4_000
-#: A point is stored twice in a row, and SQL Server's rows hold 8,060 bytes.
-MAX_DIMS = 400
+#: Past this, DuckDB takes minutes to plan the macro.
+MAX_DIMS = 200
 #: Lloyd's iterations always end, but for rounding. This guards against that.
 MAX_PASSES = 10_000
 

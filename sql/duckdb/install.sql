@@ -56,6 +56,7 @@ kmeans_frame AS MATERIALIZED (
             WHEN -high2 > high2 - low2 THEN high2
             ELSE 1e-100
         END AS origin2,
+        CASE LEAST(low1 - high1, low2 - high2) WHEN low1 - high1 THEN 1 WHEN low2 - high2 THEN 2 END AS widest,
         CASE WHEN low1 < -1e+100 OR high1 > 1e+100 OR low2 < -1e+100 OR high2 > 1e+100 THEN 1 ELSE 0 END AS too_large
     FROM (
         SELECT MIN(v1) AS low1, MAX(v1) AS high1, MIN(v2) AS low2, MAX(v2) AS high2
@@ -78,7 +79,7 @@ kmeans_points AS MATERIALIZED (
 kmeans_start AS MATERIALIZED (
     SELECT cluster, AVG(x1) AS x1, AVG(x2) AS x2
     FROM (
-        SELECT x1, x2, NTILE(k::INTEGER) OVER (ORDER BY CASE WHEN spread1 >= spread2 THEN x1 ELSE x2 END, x1, x2) AS cluster
+        SELECT x1, x2, NTILE(k::INTEGER) OVER (ORDER BY [x1, x2][widest], x1, x2) AS cluster
         FROM kmeans_points AS points
         CROSS JOIN kmeans_frame AS frame
     ) AS slices

@@ -223,13 +223,14 @@ BEGIN
             WHEN -high2 > high2 - low2 THEN high2
             ELSE 1e-100::float8
         END AS origin2,
+        CASE LEAST(low1 - high1, low2 - high2) WHEN low1 - high1 THEN 1 WHEN low2 - high2 THEN 2 END AS widest,
         CASE WHEN low1 < -1e+100 OR high1 > 1e+100 OR low2 < -1e+100 OR high2 > 1e+100 THEN 1 ELSE 0 END AS too_large
     FROM (
         SELECT MIN(v1) AS low1, MAX(v1) AS high1, MIN(v2) AS low2, MAX(v2) AS high2
         FROM pg_temp.st_kmeans_source AS source
         WHERE ABS(v1) <= 1.7976931348623157e+308::float8 AND ABS(v2) <= 1.7976931348623157e+308::float8
     ) AS ranges;
-    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_frame (spread1 float8, spread2 float8, origin1 float8, origin2 float8, too_large integer)';
+    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_frame (spread1 float8, spread2 float8, origin1 float8, origin2 float8, widest integer, too_large integer)';
     IF (SELECT too_large = 1 FROM pg_temp.st_kmeans_frame) THEN
         RAISE numeric_value_out_of_range USING MESSAGE = 'Some values are beyond 1e+100. Scale them down in a view.';
     END IF;
@@ -255,7 +256,7 @@ BEGIN
     FROM (
         SELECT cluster, AVG(x1) AS x1, AVG(x2) AS x2
         FROM (
-            SELECT x1, x2, NTILE(p_k) OVER (ORDER BY CASE WHEN spread1 >= spread2 THEN x1 ELSE x2 END, x1, x2) AS cluster
+            SELECT x1, x2, NTILE(p_k) OVER (ORDER BY (ARRAY[x1, x2])[widest], x1, x2) AS cluster
             FROM pg_temp.st_kmeans_points AS points
             CROSS JOIN pg_temp.st_kmeans_frame AS frame
         ) AS slices

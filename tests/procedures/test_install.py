@@ -156,7 +156,7 @@ def test_the_commands(box):
     assert "not both" in box.cli("install", "--dims", 3, "--model", "m", code=2).stderr
     for options, message in [
         ({"dims": 0}, "--dims takes"),
-        ({"dims": 401}, "at most"),
+        ({"dims": 201}, "at most"),
         ({"model": "m"}, "no model m|kmeans-sql refresh"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -308,7 +308,12 @@ def test_twice_inside_a_callers_transaction_which_decides(box):
 
 
 @pytest.mark.parametrize(
-    ("options", "named"), [({"center": "medoid"}, "--center medoid"), ({"tol": 0.1}, "--tol"), ({"metric": "manhattan", "categorical": "a"}, "--categorical")]
+    ("options", "named"),
+    [
+        ({"center": "medoid"}, "--center medoid"),
+        ({"tol": 0.1}, "--tol"),
+        ({"metric": "manhattan", "categorical": "a"}, "--categorical"),
+    ],
 )
 def test_an_option_that_cannot_be_compiled_is_named(box, options, named):
     box.fit([1, 2, 9], 2, **options)

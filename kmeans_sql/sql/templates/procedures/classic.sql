@@ -1,9 +1,11 @@
 {# The steps of ST_KMEANS around its loop. v1..vd are the values as read, and x1..xd the same
    from an origin near them. #}
 
-{# One row: each column's spread and origin. The origin is zero, less what keeps products from
+{# One row: each column's spread and origin, and the first of the widest. The origin is zero, less what keeps products from
    underflowing, unless the values are far from it. #}
 {% macro frame(source, dims) %}
+{% set widths = [] %}
+{% for i in dims %}{{ widths.append("low%d - high%d" % (i, i)) or "" }}{% endfor %}
 SELECT
 {% for i in dims %}
     high{{ i }} - low{{ i }} AS spread{{ i }},
@@ -13,6 +15,7 @@ SELECT
         ELSE {{ tiny | literal }}
     END AS origin{{ i }},
 {% endfor %}
+    CASE {{ sql.least(widths) }}{% for width in widths %} WHEN {{ width }} THEN {{ loop.index }}{% endfor %} END AS widest,
     CASE WHEN {% for i in dims %}{{ " OR " if not loop.first }}low{{ i }} < -{{ max_value }} OR high{{ i }} > {{ max_value }}{% endfor %} THEN 1 ELSE 0 END AS too_large
 FROM (
     SELECT {% for i in dims %}{{ ", " if not loop.first }}MIN(v{{ i }}) AS low{{ i }}, MAX(v{{ i }}) AS high{{ i }}{% endfor %}
@@ -45,23 +48,17 @@ WHERE CASE WHEN {{ usable(dims) }} THEN 0 ELSE 1 END = 1
 SELECT {{ sql.count() }} FROM (SELECT DISTINCT {{ numbered("x", dims | length) | join(", ") }} FROM {{ points }} AS points) AS different
 {%- endmacro %}
 
-{# The means of k equal slices along the widest column, the first of equally wide ones. #}
+{# The means of k equal slices along the widest column. #}
 {% macro start(points, frame, dims, k) %}
 {% set xs = numbered("x", dims | length) %}
 SELECT cluster{% for x in xs %}, AVG({{ x }}) AS {{ x }}{% endfor %}
 
 FROM (
-    SELECT {{ xs | join(", ") }}, NTILE({{ k }}) OVER (ORDER BY {{ widest("x", dims) ~ ", " if xs[1:] }}{{ xs | join(", ") }}) AS cluster
+    SELECT {{ xs | join(", ") }}, NTILE({{ k }}) OVER (ORDER BY {{ sql.pick("widest", xs) ~ ", " if xs[1:] }}{{ xs | join(", ") }}) AS cluster
     FROM {{ points }} AS points
     CROSS JOIN {{ frame }} AS frame
 ) AS slices
 GROUP BY cluster
-{%- endmacro %}
-
-{% macro widest(prefix, dims) %}
-CASE
-{%- for i in dims[:-1] %} WHEN {% for j in dims[i:] %}{{ " AND " if not loop.first }}spread{{ i }} >= spread{{ j }}{% endfor %} THEN {{ prefix }}{{ i }}{% endfor %}
- ELSE {{ prefix }}{{ dims[-1] }} END
 {%- endmacro %}
 
 {# Each centre in the columns' own values, with its class: its rank by the sum of its coordinates.

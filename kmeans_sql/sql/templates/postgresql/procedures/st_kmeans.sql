@@ -124,7 +124,7 @@ BEGIN
     -- Values far from zero are measured from the end of their range, which keeps their digits.
     CREATE TEMPORARY TABLE {{ frame }} AS
     {{ classic.frame(source, dims) | indent }};
-    {{ pragma(frame, [floats(numbered("spread", dims | length) + numbered("origin", dims | length)), "too_large integer"]) }}
+    {{ pragma(frame, [floats(numbered("spread", dims | length) + numbered("origin", dims | length)), "widest integer, too_large integer"]) }}
     IF (SELECT too_large = 1 FROM {{ frame }}) THEN
         {{ refuse(errors.too_large, error="numeric_value_out_of_range") }}
     END IF;

@@ -30,6 +30,7 @@ WHERE NOT EXISTS (SELECT 1 FROM {{ book("tables") }} WHERE table_schema = N'' AN
 
 -- A rowversion, which is type 189, is published as binary.
 SELECT @today = OBJECT_ID({{ (table or "tempdb.." ~ p.temporary("source")) | literal }}), @published = OBJECT_ID({{ outputs.clusters.sql | literal }});
+{% set compare %}
 SELECT @message = MIN(copied.name)
 FROM {{ lists.copied() }}
 JOIN {{ "sys" if table else "tempdb.sys" }}.columns AS today
@@ -37,7 +38,15 @@ JOIN {{ "sys" if table else "tempdb.sys" }}.columns AS today
 JOIN sys.columns AS published
     ON published.object_id = @published AND published.name = copied.published_name COLLATE DATABASE_DEFAULT
 WHERE today.system_type_id <> 189
-    AND (today.system_type_id <> published.system_type_id OR today.max_length <> published.max_length OR today.scale <> published.scale);
+    AND (today.system_type_id <> published.system_type_id OR today.max_length <> published.max_length OR today.scale <> published.scale)
+{%- endset %}
+{% if table %}
+{{ compare }};
+{% else %}
+-- In a batch of its own, since Babelfish would take what follows for statements in tempdb too.
+EXEC sp_executesql {{ compare | literal }},
+    N'@today INT, @published INT, @message NVARCHAR(2048) OUTPUT', @today, @published, @message OUTPUT;
+{% endif %}
 {% call p.when("@message IS NOT NULL") %}
 {{ p.fail("failed", "@message + " ~ errors.retyped | literal) }}
 {% endcall %}

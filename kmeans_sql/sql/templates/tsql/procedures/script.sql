@@ -1,5 +1,5 @@
 {{ heading }}
--- Run it with: sqlcmd -b -x -f 65001 -d DATABASE -i FILE
+-- Run it with: sqlcmd -b -x -d DATABASE -i FILE
 
 SET ANSI_NULLS ON;
 SET QUOTED_IDENTIFIER ON;

@@ -36,7 +36,7 @@ BEGIN
             {{ steps.farthest("<assigned>", max_k) | indent(12) }}
         ) AS farthest';
     DECLARE @find_column NVARCHAR(MAX) = N'
-        SELECT @matches = SUM(fits), @column = MIN(name), @type = MIN(system_type_id)
+        SELECT @matches = SUM(fits), @column = MIN(name), @type = TYPE_NAME(MIN(system_type_id))
         FROM (
             SELECT
                 name, system_type_id, CASE WHEN LOWER(name) = LOWER(@given) THEN 1 ELSE 0 END AS fits,
@@ -46,7 +46,7 @@ BEGIN
         ) AS candidates
         WHERE place = 1';
     DECLARE @object INT, @matches INT, @relation NVARCHAR(600), @sql NVARCHAR(MAX);
-    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @type INT;
+    DECLARE @place INT, @given NVARCHAR(258), @column NVARCHAR(128), @type NVARCHAR(128);
     DECLARE @part NVARCHAR(MAX), @vacant INT, @shifted INT = 1, @passes INT = 0, @distinct INT;
 
     IF @k IS NULL OR @k NOT BETWEEN 1 AND {{ max_k }}
@@ -91,24 +91,24 @@ BEGIN
     BEGIN
         SET @given = CASE @place{% for output in outputs %} WHEN {{ loop.index }} THEN @{{ output }}_column{% endfor %} END;
         EXEC sp_executesql @find_column,
-            N'@object INT, @given NVARCHAR(258), @matches INT OUTPUT, @column NVARCHAR(128) OUTPUT, @type INT OUTPUT',
+            N'@object INT, @given NVARCHAR(258), @matches INT OUTPUT, @column NVARCHAR(128) OUTPUT, @type NVARCHAR(128) OUTPUT',
             @object, @given, @matches OUTPUT, @column OUTPUT, @type OUTPUT;
         -- Babelfish lists no columns for a temporary table, so there the server checks the name.
         IF @matches IS NULL AND QUOTENAME(@given) IS NOT NULL
-            SELECT @matches = 1, @column = @given, @type = 62; -- float
+            SELECT @matches = 1, @column = @given, @type = N'float';
         IF COALESCE(@matches, 0) <> 1
         {{ refuse(errors.no_column("%s", "%s"), "@given, @table") | indent(8) }}
-        IF COALESCE(TYPE_NAME(@type), N'') NOT IN (
+        IF COALESCE(@type, N'') NOT IN (
             N'bit', N'tinyint', N'smallint', N'int', N'bigint', N'decimal', N'numeric', N'smallmoney', N'money', N'real', N'float')
         {{ refuse(errors.no_number("%s"), "@given") | indent(8) }}
-        SET @part = CASE WHEN TYPE_NAME(@type) = N'bit' THEN N'CAST(' + QUOTENAME(@column) + N' AS INT)' ELSE QUOTENAME(@column) END;
+        SET @part = CASE WHEN @type = N'bit' THEN N'CAST(' + QUOTENAME(@column) + N' AS INT)' ELSE QUOTENAME(@column) END;
         SET @sql = COALESCE(@sql + N', ', N'') + N'CAST(' + @part + N' AS FLOAT)';
         SET @place += 1;
     END;
 
     -- The source is read once. These tables end with the procedure.
     CREATE TABLE {{ source }} ({{ floats(vs) }});
-    CREATE TABLE {{ frame }} ({% for i in dims %}{{ floats(["spread" ~ i, "origin" ~ i]) }}, {% endfor %}too_large INT);
+    CREATE TABLE {{ frame }} ({% for i in dims %}{{ floats(["spread" ~ i, "origin" ~ i]) }}, {% endfor %}widest INT, too_large INT);
     CREATE TABLE {{ points }} ({{ floats(vs + xs) }});
     CREATE TABLE {{ centers }} (cluster INT, {{ floats(xs) }});
     CREATE TABLE #st_kmeans_means (fit INT, cluster INT, weight FLOAT, cost FLOAT, {{ floats(xs) }});
