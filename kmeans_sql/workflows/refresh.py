@@ -13,7 +13,7 @@ from kmeans_sql.data.source import Key, Source
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import BusyError, KMeansError, TooFewPointsError
 from kmeans_sql.fit.fitting import Fitting
-from kmeans_sql.fit.fresh import fresh_gain
+from kmeans_sql.fit.fresh import CLEAR_GAIN, fresh_gain
 from kmeans_sql.fit.lloyd import Fit
 from kmeans_sql.fit.starts import Start
 from kmeans_sql.model import Model
@@ -30,8 +30,6 @@ from kmeans_sql.results.store import Store, find_model
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
 from kmeans_sql.workflows.run import Controls
 
-#: A fresh fit is clearly better if it would lower the SSE by this fraction.
-CLEAR_GAIN = 0.05
 #: A guess at a night's movement, as a fraction of the least gap between centres. Only for speed.
 USUAL_DRIFT = 0.05
 
