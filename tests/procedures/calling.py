@@ -1,7 +1,5 @@
 """Calling the installed routines as a user at each engine's prompt would."""
 
-import re
-
 import numpy as np
 
 from tests.engines.mssql import is_babelfish
@@ -15,7 +13,7 @@ def routine(box, name):
 def nameable(box, names):
     """Babelfish misreads a name that holds a closing bracket or a quote."""
     limited = box.name == "mssql" and is_babelfish()
-    return [re.sub("[]'\"]", "-", name) if limited else name for name in names]
+    return [name.translate(str.maketrans("]'\"", ")+-")) if limited else name for name in names]
 
 
 def st_kmeans(box, table, cols, k, centers=None, exact=False):

@@ -1,6 +1,7 @@
 """The compiled refresh, held against `refresh` on a twin of the same model."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +12,7 @@ from kmeans_sql.errors import InputError, KMeansError
 from kmeans_sql.results.store import Store
 from tests.procedures.calling import nameable, routine
 from tests.support import reference
+from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.engines("postgresql", "mssql")
 RECORD = "status, command, fitted_rows, skipped_rows, iterations, converged, sse, moved_rows, new_rows, gone_rows"
@@ -341,3 +343,23 @@ def test_uninstall_and_drop_remove_the_procedure(box):
     box.db.install(model="points")
     box.db.drop("points")
     assert [name.lower() for name in box.db.uninstall()] == ["dist", "st_kmeans"]
+
+
+@pytest.mark.engines("postgresql")
+def test_a_cancelled_call_is_recorded_and_publishes_nothing(box):
+    box.points([1, 2, 9])
+    box.db.run(
+        query=f"SELECT id, a FROM {box['points']}, pg_sleep(id / 100)", cols="a", k=2, model="m"
+    )
+    box.db.install(model="m")
+    before = published(box)
+    box.sql("INSERT INTO {points} VALUES (60000, 3)")
+    with box.second() as other, ThreadPoolExecutor(1) as pool:
+        calling = pool.submit(call, box)
+        sleeping = f"SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%{box.schema}%'"
+        wait_until(lambda: other.sql(sleeping))
+        assert last_run(other)[0] == "started"
+        box.db.engine.cancel()
+        assert "canceling statement" in str(calling.exception())
+    assert last_run(box)[0] == "interrupted"
+    assert published(box) == before
