@@ -77,6 +77,8 @@ def files(box, folder):
         "who,day,paid\n" + "".join(f"c{i % 9},2024-01-{i + 1:02},{i * i}.5\n" for i in range(28))
     )
     box.db.load(folder / "orders.csv", "orders")
+    (folder / "paths.csv").write_text("id,path\n1,a\\b\n")
+    box.db.load(folder / "paths.csv", "paths")
     box.db.rfm("orders", customer="who", date="day", amount="paid", k=2, restarts=1)
     query = "WITH recent AS (SELECT * FROM points WHERE id > 350) SELECT * FROM recent ORDER BY a"
     box.db.run(query=query, model="q", cols=COLS, k=2, init="first", export=folder / "out.csv")

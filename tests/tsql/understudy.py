@@ -40,9 +40,8 @@ CREATE VIEW sys.indexes AS SELECT DISTINCT object_id, index_id, 1 AS is_primary_
 """
 # Patterns of T-SQL and their DuckDB forms, applied in this order with the strings hidden.
 TRANSLATIONS = {
-    r"^SET .*|^EXEC sp_releaseapplock.*": "SELECT 0",
-    r"^DECLARE @status.*": "SELECT 0",
-    r"^IF @@TRANCOUNT.*": "ROLLBACK",
+    # Nothing is locked, and nothing is rolled back.
+    r"^(SET |BEGIN |COMMIT |IF @@TRANCOUNT|DECLARE @status|EXEC sp_releaseapplock).*": "SELECT 0",
     r" ORDER BY \(SELECT NULL\) OFFSET 0 ROWS FETCH NEXT \d{19} ROWS ONLY": "",
     r"\sOPTION \(RECOMPILE\)| WITH \(TABLOCKX?\)| COLLATE \w+": "",
     r"\[((?:[^]]|]])*)]": r'"\1"',
@@ -88,14 +87,8 @@ class Understudy:
         if found := re.match(r"DECLARE @query NVARCHAR\(MAX\) = N'(.*)';", sql, re.S):
             described = self.duck.sql(_translate(found[1].replace("''", "'")))
             return ["described"], [_field(str(kind)) for kind in described.types]
-        translated = _translate(sql)
-        if translated == "ROLLBACK" and self._last("BEGIN") <= self._last("COMMIT|IF @@"):
-            return [], []
-        answer = self.duck.execute(translated)
+        answer = self.duck.execute(_translate(sql))
         return [column[0] for column in answer.description], answer.fetchall()
-
-    def _last(self, start):
-        return max((i for i, sql in enumerate(self.sent[:-1]) if re.match(start, sql)), default=-1)
 
     def explain(self, failure):
         return DatabaseError(str(failure))
