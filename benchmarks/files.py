@@ -5,16 +5,13 @@ python -m benchmarks.files [--rows N] [--repeats N]
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
-from benchmarks.harness import database, ours, print_row
+from benchmarks.harness import database, ours, print_row, process
 from benchmarks.shapes import make
 from kmeans_sql import connect
 
@@ -45,14 +42,10 @@ def write_csv(path: Path, shape: str, rows: int, width: int, k: int) -> str:
     return ",".join(columns)
 
 
-def fastest(arguments: list[str], repeats: int) -> tuple[float, float]:
-    """The least time that Python takes with these arguments, and the SSE that it prints."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        printed = subprocess.check_output([sys.executable, *arguments])
-        times.append(time.perf_counter() - started)
-    return min(times), json.loads(printed)["sse"]
+def timed(arguments: list[str], repeats: int) -> tuple[float, float]:
+    """The time that Python takes with these arguments, and the SSE that it prints."""
+    timing = process(arguments, repeats)
+    return timing.seconds, json.loads(timing.value)["sse"]
 
 
 def main() -> None:
@@ -67,9 +60,9 @@ def main() -> None:
             cols = write_csv(file, shape, options.rows, width, k)
             run = ["-m", "kmeans_sql", "run", "--file", str(file), "--cols", cols, "--k", str(k)]
             for flags in ([], ["--export", out]):
-                seconds, sse = fastest([*run, "--json", *flags], options.repeats)
+                seconds, sse = timed([*run, "--json", *flags], options.repeats)
                 rival = ["-c", RIVAL, str(file), cols, str(k), *flags[1:]]
-                theirs, their_sse = fastest(rival, options.repeats)
+                theirs, their_sse = timed(rival, options.repeats)
                 case, saved = f"{shape}, {options.rows:,} × {width}", "CSV" if flags else "none"
                 print_row(case, saved, seconds, theirs, theirs / seconds, f"{sse / their_sse:.4f}")
         print()

@@ -1,5 +1,6 @@
 """Save the rows of DuckDB queries as CSV, Excel or Parquet."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _COPY_OPTIONS = {
     ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
     ".parquet": "FORMAT parquet",
 }
+#: After a sign or an @, only a call or a link is run, so that phone numbers and handles stay.
+_FORMULA = r"(?s)^\s*(=|[-+@].*[A-Za-z].*[(|!])"
 
 
 def is_workbook(path: Path) -> bool:
@@ -45,13 +48,19 @@ def write_file(
     if is_workbook(path):
         write_workbook(path, [_sheet(connection, name, query) for name, query in queries.items()])
         return []
-    query = next(iter(queries.values()))
+    query, notes = next(iter(queries.values())), []
+    if suffix != ".parquet" and (inert := _without_formulas(connection, query)):
+        query = inert
+        notes.append(
+            f"Text in {path.name} that a spreadsheet would run as a formula has an apostrophe in "
+            "front. For the exact text, export to .xlsx or .parquet."
+        )
     with replacing(path) as draft:
         try:
             connection.execute(f"COPY ({query}) TO {literal(str(draft))} ({_COPY_OPTIONS[suffix]})")
         except duckdb.IOException as error:
             raise OSError(str(error).splitlines()[0]) from error
-    return [] if suffix == ".parquet" else _formula_notes(connection, path, query)
+    return notes
 
 
 def _sheet(connection: duckdb.DuckDBPyConnection, name: str, query: str) -> Sheet:
@@ -77,15 +86,17 @@ def _cell(column: str, kind: str) -> str:
     return column
 
 
-def _formula_notes(connection: duckdb.DuckDBPyConnection, path: Path, query: str) -> list[str]:
-    """CSV cannot mark a value as text, and a protecting prefix would change it for programs."""
-    texts = [
-        identifier(n) for n, kind in column_types(connection, query).items() if kind == "VARCHAR"
-    ]
-    formula = " OR ".join(f"starts_with({text}, '=')" for text in texts) or "false"
-    if not connection.execute(f"SELECT 1 FROM ({query}) WHERE {formula} LIMIT 1").fetchall():
-        return []
-    return [
-        f"{path.name} has text that starts with '=', which a spreadsheet would run as a formula. "
-        "To open it in one, export to .xlsx."
-    ]
+def _without_formulas(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
+    """The query with formulas made text, if it has any. CSV has no other way to mark text."""
+    columns, tests, values = column_types(connection, query), ["false"], []
+    for name, kind in columns.items():
+        value = identifier(name)
+        if kind.startswith(("VARCHAR", "ENUM")):
+            tests.append(f"regexp_matches({value}::VARCHAR, {literal(_FORMULA)})")
+            value = f"CASE WHEN {tests[-1]} THEN '''' || {value} ELSE {value}::VARCHAR END"
+        header = f"'{name}" if re.match(_FORMULA, name) else name
+        values.append(f"{value} AS {identifier(header)}")
+    found = f"SELECT 1 FROM ({query}) WHERE {' OR '.join(tests)} LIMIT 1"
+    if any(re.match(_FORMULA, name) for name in columns) or connection.execute(found).fetchall():
+        return f"SELECT {', '.join(values)} FROM ({query})"
+    return None

@@ -30,7 +30,10 @@ def test_what_is_written_reads_back(read, duck, tmp_path, suffix, rows):
     duck.execute('CREATE OR REPLACE TABLE s (id BIGINT, "a""b" TEXT, x DOUBLE, day DATE)')
     duck.executemany("INSERT INTO s VALUES (?, ?, ?, ?)", rows)
     write_file(duck, tmp_path / f"d'Or{suffix}", {"Rows": "FROM s"})
-    assert read.file(tmp_path / f"d'Or{suffix}") == rows
+    mark = "'" if suffix in (".csv", ".tsv") else ""
+    assert read.file(tmp_path / f"d'Or{suffix}") == [
+        (i, mark + text, *rest) for i, text, *rest in rows
+    ]
     assert read.names == ["id", 'a"b', "x", "day"]
 
 
@@ -73,10 +76,18 @@ def test_marked_cells_are_highlighted(tmp_path):
     ]
 
 
-def test_csv_keeps_a_formula_as_it_is_and_warns(duck, tmp_path):
-    (note,) = write_file(duck, tmp_path / "a.csv", {"Rows": "SELECT '=1+1' AS a"})
+def test_csv_makes_a_formula_text_and_says_so(duck, tmp_path):
+    values = "unnest(['=1+1', '@SUM(A1)', '+1 (555) 0100', '@ana', '-5'])"
+    (note,) = write_file(duck, tmp_path / "a.csv", {"Rows": f'SELECT {values} AS "=a"'})
     assert "export to .xlsx" in note
-    assert (tmp_path / "a.csv").read_text() == "a\n=1+1\n"
+    assert (tmp_path / "a.csv").read_text().splitlines() == [
+        "'=a",
+        "'=1+1",
+        "'@SUM(A1)",
+        "+1 (555) 0100",
+        "@ana",
+        "-5",
+    ]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
