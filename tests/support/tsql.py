@@ -18,8 +18,10 @@ def check(batches):
 
 
 def faults(batches):
-    """Each fault with its text. Texts that differ only in their floats are checked once."""
-    shapes = {re.sub(r"-?\d[\d.]*e[-+]?\d+|kmeans_tmp_\w+", "", sql): sql for sql in batches}
+    """Each fault with its text. Texts that differ only in floats and long numbers are checked once."""
+    shapes = {
+        re.sub(r"-?\d[\d.]*e[-+]?\d+|\b\d{5,}|kmeans_tmp_\w+", "", sql): sql for sql in batches
+    }
     texts = list(shapes.values())
     assert texts, "there is nothing to check"
     unparsed = _syntax_errors(texts)
