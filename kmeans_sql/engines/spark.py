@@ -291,7 +291,8 @@ class SparkEngine(Engine):
             self._staging(now, table).drop(table)
 
     def _staged(self, table: Table) -> Table | None:
-        return self._now and self._staging(self._now, table).pending.get(table.name.lower())
+        pending = self._staging(self._now, table).pending if self._now else {}
+        return pending.get(table.name.lower())
 
     def written(self, table: Table) -> str:
         if staged := self._staged(table):

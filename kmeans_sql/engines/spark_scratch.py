@@ -16,6 +16,8 @@ _ALWAYS = {
     "spark.sql.codegen.hugeMethodLimit": "8000",
     # Planning time would grow with the square of the number of scores.
     "spark.sql.constraintPropagation.enabled": "false",
+    # Each job would describe its whole plan for the web UI.
+    "spark.sql.ui.explainMode": "simple",
 }
 _INTERPRETED = {
     "spark.sql.codegen.wholeStage": "false",

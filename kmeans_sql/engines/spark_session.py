@@ -115,7 +115,7 @@ def _launch(url: str) -> Link:
     return Link(_start(settings), location, cache(_stop), exclusive=folder is not None)
 
 
-def _start(settings: dict[str, str]) -> "SparkSession":
+def _start(settings: dict[str, Any]) -> "SparkSession":
     """Start a JVM that writes nothing to the terminal, and leave Ctrl-C to the engine."""
     from pyspark.sql import SparkSession
 

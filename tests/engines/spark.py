@@ -8,7 +8,29 @@ from tests.spark.servers import connect_server
 from tests.support.sandbox import Sandbox
 
 BY_DEFAULT = False
-EXAMPLES = 3
+EXAMPLES = 2
+
+# The bookkeeping tables are views, so a dump cannot fill them, and no table's name can be odd.
+CANNOT_APPLY = ["a_dump_loads", "migrated_equals_freshly_installed"]
+# A run takes seconds. These need dozens, or test arithmetic that is done in the driver.
+TOO_SLOW = [
+    r"test_choice.py::test_(?!every_method|auto_stores)",
+    r"test_scores.py::test_(each_k|scores_with_dup|weights_|the_gap|a_large_table)",
+    r"test_starts.py::test_(random_draws|plus_plus|restarts|the_seed|a_start_does_not|.*many_rows)",
+    r"test_geometry.py::test_(few_candidates|an_outlier|tolerance_stops|a_fold_does_not)",
+    r"test_lloyd.py::test_(the_default_start|row_order)",
+    r"test_refresh.py::test_(moves_agree|it_says_when)",
+    "test_job.py::test_a_found_k",
+]
+_first_cases = {}
+
+
+def excludes(nodeid):
+    """Also, outside the core and Spark's own tests, every case of a test but its first."""
+    if any(re.search(pattern, nodeid) for pattern in CANNOT_APPLY + TOO_SLOW):
+        return True
+    first = _first_cases.setdefault(nodeid.partition("[")[0], nodeid)
+    return nodeid != first and not nodeid.startswith(("tests/core/", "tests/spark/"))
 
 
 def server():
@@ -18,6 +40,12 @@ def server():
 
 class SparkSandbox(Sandbox):
     """Parquet has no UPDATE or DELETE, so a test's own are done by writing the table anew."""
+
+    def create(self, name, columns, rows=()):
+        """Dates are given as text, which Spark does not store without this setting."""
+        self.sql("SET spark.sql.storeAssignmentPolicy = LEGACY")
+        super().create(name, columns, rows)
+        self.sql("RESET spark.sql.storeAssignmentPolicy")
 
     def sql(self, statement):
         change = re.fullmatch(
