@@ -4,46 +4,12 @@ python -m benchmarks.procedures [ROWS ...]
 """
 
 import sys
-import time
 
 import kmeans_sql
 from benchmarks.harness import database, load, ours, print_row, settle
-from kmeans_sql.engines.base import Engine
+from benchmarks.textbook import seconds, textbook_iteration
 
 K = 5
-#: Each iteration fills a table of all distances, and then updates the rows and the centres.
-TEXTBOOK = """
-    TRUNCATE distances;
-    INSERT INTO distances
-    SELECT p.id, c.class, sqrt((p.x - c.x) * (p.x - c.x) + (p.y - c.y) * (p.y - c.y))
-    FROM points AS p CROSS JOIN centers AS c;
-    UPDATE points SET class = nearest.class
-    FROM (SELECT DISTINCT ON (id) id, class FROM distances ORDER BY id, distance) AS nearest
-    WHERE nearest.id = points.id AND nearest.class <> points.class;
-    UPDATE centers SET x = means.x, y = means.y
-    FROM (SELECT class, avg(x) AS x, avg(y) AS y FROM points GROUP BY class) AS means
-    WHERE means.class = centers.class
-"""
-
-
-def seconds(engine: Engine, sql: str) -> float:
-    started = time.perf_counter()
-    engine.query(sql)
-    return time.perf_counter() - started
-
-
-def textbook_iteration(engine: Engine) -> float:
-    """The faster of two, in temporary tables and writing only the rows that move."""
-    engine.query(f"""
-        CREATE TEMPORARY TABLE points AS
-        SELECT id, v1 AS x, v2 AS y, ntile({K}) OVER (ORDER BY v1) AS class FROM t;
-        CREATE TEMPORARY TABLE centers AS
-        SELECT class, avg(x) AS x, avg(y) AS y FROM points GROUP BY class;
-        CREATE TEMPORARY TABLE distances (id bigint, class integer, distance float8);
-        ANALYZE points;
-        ANALYZE centers
-    """)
-    return min(seconds(engine, TEXTBOOK) for _ in range(2))
 
 
 def count_iterations(db: kmeans_sql.Database) -> int:
@@ -69,7 +35,7 @@ def classic(engine_name: str, shape: str, rows: int) -> None:
             db.install()
             total = seconds(db.engine, f"SELECT * FROM st_kmeans('t', 'v1', 'v2', {K}, 1)")
             iterations = count_iterations(db)
-            textbook = textbook_iteration(db.engine)
+            textbook = textbook_iteration(db.engine, ["v1", "v2"], K)
     each = total / iterations
     print_row(engine_name, shape, f"{rows:,}", total, iterations, each, textbook, textbook / each)
 

@@ -21,6 +21,7 @@ _SETTINGS = {
     "jit": "off",
     # The planner cannot know how few rows a fold or a sample passes on from its workers.
     "parallel_tuple_cost": "0",
+    "min_parallel_table_scan_size": "1MB",
     "work_mem": "64MB",
 }
 
@@ -42,6 +43,7 @@ class PostgreSQLEngine(Engine):
         self._autocommit = self.connection.autocommit
         self.connection.autocommit = True
         self._pinned: Table | None = None
+        self._many_rows = False
 
     def _send(self, sql: str) -> list[Row]:
         cursor = self.connection.execute(sql.encode(self.connection.info.encoding), prepare=False)
@@ -81,7 +83,7 @@ class PostgreSQLEngine(Engine):
         # empty. Anything else is copied by one statement, with a snapshot of its own.
         self._pinned = source if source and not source.is_view and self._lockable(source) else None
         level = "REPEATABLE READ" if self._pinned else "READ COMMITTED"
-        settings = dict(_SETTINGS)
+        settings, self._many_rows = dict(_SETTINGS), False
         if self.connection.info.server_version >= 140000 and "linux" in self._platform():
             # Stop the statement soon after the client is killed.
             settings["client_connection_check_interval"] = "1s"
@@ -104,7 +106,8 @@ class PostgreSQLEngine(Engine):
         # also grows with the expression. Optimising a long expression never repays itself.
         row_cost = 0.02 + 0.005 * products
         optimise = 1_000_000 * row_cost if products <= 300 else -1
-        if rows >= 400_000:
+        self._many_rows = rows >= 400_000
+        if self._many_rows:
             self.query(
                 f"SET LOCAL jit = on; SET LOCAL jit_above_cost = {150_000 * row_cost};\n"
                 f"SET LOCAL jit_inline_above_cost = {optimise};\n"
@@ -126,7 +129,8 @@ class PostgreSQLEngine(Engine):
             self.query(f"EXPLAIN {select}")
         # Parallel workers cannot read a temporary table. An unlogged one that is dropped before
         # the commit is as private, but needs the right to create it.
-        if large and self.value("SELECT has_schema_privilege(current_schema(), 'CREATE')"):
+        may_create = "SELECT has_schema_privilege(current_schema(), 'CREATE')"
+        if (large or self._many_rows) and self.value(may_create):
             return Scratch(name, self.value(f"CREATE UNLOGGED TABLE {name} AS\n{select}"))
         return super()._create_scratch(name, select, large)
 

@@ -14,9 +14,9 @@ ROUNDING = 2.0**-44
 #: A dot product cancels. It is used while its error is under this fraction of the squared gap
 #: between the closest centres.
 MAX_DOT_ERROR = 2e-8
-#: From this many dimensions, planning a long sum costs more than running a slower packed distance
-#: on up to so many rows for each dimension.
-MIN_PACKED, PACKED_ROWS = 6, 1_500
+#: A packed distance always plans faster than a sum. From the first number of dimensions that is
+#: worth it on a few rows, and from the second it also runs faster.
+MIN_PACKED, ALWAYS_PACKED = 5, 10
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def operand(
     k, dimensions = len(batch[0]), len(batch[0][0])
     dot = metric.euclidean and not distances and all(map(_well_conditioned, batch))
     packed = False
-    if rows is not None and dialect.packs_points and metric.euclidean and dimensions >= MIN_PACKED:
-        packed = not dot or rows * len(batch) <= PACKED_ROWS * min(dimensions, 32)
+    if rows is not None and dialect.packs_points and metric.power == 2:
+        quick = rows * len(batch) <= 2 * dialect.cheap_rows or not dot
+        packed = dimensions >= (MIN_PACKED if quick else ALWAYS_PACKED)
     dot, width = dot and not packed, 1 if packed else dimensions
     table = None
     if len(batch) > 1 or joined:

@@ -30,9 +30,8 @@ class Fitting:
     def begin(cls, dataset: Dataset, definition: Definition, k: int) -> Self:
         """Get ready for fits of up to k clusters."""
         space, chance = space_for(dataset, definition), Chance(definition.seed)
-        summary = summarise(dataset, space, k, chance)
         dataset.engine.expect(dataset.census.rows, (k + 2) * (len(space.xs) + 2))
-        return cls(dataset, definition, space, summary, chance)
+        return cls(dataset, definition, space, summarise(dataset, space, k, chance), chance)
 
     def start(self, k: int) -> Start:
         return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)

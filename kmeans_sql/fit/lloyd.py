@@ -25,7 +25,7 @@ class Stop:
     tolerance: float = 0.0
     #: Measure the cost even without a tolerance.
     measure: bool = False
-    #: Also stop once the centres are expected to move less than this in all.
+    #: Also stop once the centres move less than this.
     precision: float = 0.0
     #: Carry centres on past their next place while they keep their direction. The fit still ends
     #: at a fixed point, in fewer passes, but not always at that of plain iterations.
@@ -111,7 +111,7 @@ def _advance(
     pushing, streak = stop.momentum and last.passes < MAX_MOMENTUM_PASSES, 0
     if not empty and _settled(space, folds, last, tally, updated):
         centers, state = updated, "converged"
-    elif state == "running" and forecast < stop.precision and not empty:
+    elif state == "running" and step < stop.precision and not empty:
         state = "tolerance"
     elif state == "running" and pushing and not empty:
         following, streak = _carry_on(space, last, updated)

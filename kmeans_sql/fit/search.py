@@ -44,10 +44,10 @@ def search(
         return best.following, radius * math.sqrt(k / max(small.rows, 1)) * 2 * AMPLIFICATION
     rivals = _rivals(ranked, radius)
     if len(rivals) > 1:
-        rivals = [_best_first(converge(space, middle, rivals, Stop(1, measure=True)))[0].following]
+        rivals = [_best_first(converge(space, middle, rivals, Stop(0, measure=True)))[0].following]
     # A sample misplaces a mean by the radius over the root of the cluster's rows.
     error = radius * math.sqrt(k / middle.rows)
-    settle = Stop(60, precision=error / 2, momentum=True)
+    settle = Stop(60, precision=error / 6, momentum=True)
     (fit,) = converge(space, middle, rivals, settle, probe=small)
     # So the move from the summary to this sample also foretells the next one.
     seen = space.metric.movement(rivals[0], fit.following) * math.sqrt(small.rows / middle.rows)
@@ -59,14 +59,18 @@ def explore(
 ) -> list[Fit]:
     """Good fits on a small relation, the best first."""
     work = max(points.rows, 1) * k * (len(space.xs) + 2)
-    count = restarts or (min(max(EFFORT // work, 1), MAX_FITS) if k > 1 else 1)
+    effort, patience = EFFORT, 4 if thorough else 2
+    if space.engine.dialect.cheap_rows >= EFFORT and not thorough:
+        # Where a statement costs more than its rows, try more fits in fewer rounds.
+        effort, patience = 4 * EFFORT, 1
+    count = restarts or (min(max(effort // work, 1), MAX_FITS) if k > 1 else 1)
     starts = seed(space, points, k, count, chance, pace=lambda size: max(1, size // 2))
     ranked = _best_first(converge(space, points, starts, SETTLE))
     depth, failures = min(max(k // 3, 1), 10), 0
     agreeing = sum(fit.cost <= ranked[0].cost * (1 + 1e-6) for fit in ranked)
     for _ in range(MAX_ROUNDS if k > 1 and agreeing < CONSENSUS else 0):
         best = ranked[0].cost
-        if best <= 0 or failures >= (4 if thorough else 2):
+        if best <= 0 or failures >= patience:
             break
         parents = _different(ranked)[: max(1, count // 2)]
         batch = [parents[index % len(parents)].following for index in range(count)]

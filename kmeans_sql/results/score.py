@@ -34,9 +34,12 @@ def score(
     literals = [[dialect.number(value) for value in center] for center in model.centers]
     coordinates = centers.coordinates if centers else literals
     centers = centers or operand(dialect, model.metric, [model.centers], math.inf)
+    # A packed score is the distance already.
+    measured = bool(centers.packed) and not model.metric.unit_length
     return dialect.render(
         "score",
-        assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases),
+        assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases, measured),
+        measured=measured,
         columns=dict(zip(aliases, columns.values(), strict=True)),
         xs=reader.xs,
         centers=coordinates,

@@ -35,7 +35,7 @@ class Dialect:
     folds_names: bool = False
     #: A scan of this many rows costs about as much as sending one more statement.
     cheap_rows: int = 4_000
-    #: Whether a point can be packed into one array, whose distance is planned faster than a long
+    #: Whether a point can be packed into one value, whose distance is quicker than a long
     #: sum. It needs the macros pack, packed_literal and packed_distance.
     packs_points: bool = False
     #: Whether it has the template packed_moves, which compares integer keys as bitmaps.

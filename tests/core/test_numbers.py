@@ -152,3 +152,9 @@ def test_three_far_rows_among_a_million_are_a_cluster(box, width):
     )
     box.sql(f"CREATE TABLE {{big}} AS SELECT {values} FROM generate_series(1, 1000003) AS s (i)")
     assert sizes_of(box.run("big", cols, 2, scale="none", no_write=True)) == [1000000, 3]
+
+
+def test_a_null_among_many_columns(box):
+    result = box.fit([[0] * 12, [2] * 12, [9] * 12, [5] * 11 + [None]], 2)
+    assert (box.labels(), result.sse) == ([1, 1, 2, None], approx(24))
+    assert box.read("points_clusters", "id, distance")[2:] == [(2, 0), (3, None)]

@@ -129,7 +129,9 @@ def test_the_database_is_never_overwritten(box):
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
 def test_an_export_has_the_rows_of_the_clusters_table(box, read, tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
-    box.fit([0, 1, 10, 12, None], 2, labels=["d'Or", "1=" if suffix == ".csv" else "=1"], export=path)
+    box.fit(
+        [0, 1, 10, 12, None], 2, labels=["d'Or", "1=" if suffix == ".csv" else "=1"], export=path
+    )
     assert sorted(read.file(path, sheet="Rows" if suffix == ".xlsx" else None)) == box.read(
         "points_clusters"
     )

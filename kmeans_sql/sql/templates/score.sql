@@ -5,7 +5,12 @@ SELECT
 {% endfor %}
     {{ sql.pick("cluster", ids) }} AS cluster_id,
     {{ sql.pick("cluster", labels) }} AS cluster_label,
-{% if dialect.packs_points %}
+{% if measured %}
+    CASE WHEN cluster IS NOT NULL THEN SQRT(cost) END AS distance
+FROM (
+    {{ assigned | nest }}
+) AS assigned
+{% elif dialect.packs_points %}
 {# Where long expressions plan slowly, look the centre up and write the distance once. #}
     {{ distance(numbered("c", xs | length)) }} AS distance
 FROM (
