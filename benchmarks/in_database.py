@@ -11,7 +11,9 @@ from benchmarks.textbook import seconds, textbook_iteration
 ROWS, K = 1_000_000, 5
 SCALED = """
     SELECT t.*, (v1 - m1) / s1 AS x, (v2 - m2) / s2 AS y, (v3 - m3) / s3 AS z
-    FROM t, (SELECT avg(v1), avg(v2), avg(v3), stddev_pop(v1), stddev_pop(v2), stddev_pop(v3) FROM t)
+    FROM t,
+        (SELECT avg(v1), avg(v2), avg(v3), stddev_pop(v1), stddev_pop(v2), stddev_pop(v3)
+         FROM t)
         AS spread (m1, m2, m3, s1, s2, s3)
 """
 POSTGIS = f"""

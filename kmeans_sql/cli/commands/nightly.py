@@ -8,6 +8,7 @@ import click
 
 from kmeans_sql.cli.group import cli
 from kmeans_sql.cli.printing import show_result, shown
+from kmeans_sql.cli.publishing import force_option
 from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 rescale_option = click.option(
     "--rescale", is_flag=True, help="Recompute the scaling and the categories."
 )
-force_option = click.option("--force", is_flag=True, help="Skip the gates this once.")
 
 
 @cli.command()

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from kmeans_sql.cli.files import connect_unless_file, export_option, file_options, saved_files
+from kmeans_sql.api import Database
+from kmeans_sql.cli.files import file_options
 from kmeans_sql.cli.group import cli
-from kmeans_sql.cli.printing import show_result
+from kmeans_sql.cli.publishing import fit_and_show, publishing_options
 from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
 
 
@@ -51,12 +52,7 @@ def report(session: Session, **options: Any) -> None:
 )
 @model_options("output", "gates", without=("model", "keep"))
 @click.option("--seed", metavar="N", help="The seed of every random choice. Default 0.")
-@export_option
-@click.option("--plot", metavar="FILE", help="Draw the segments as .png or .svg.")
-@click.option("--replace", is_flag=True, help="Overwrite another table or model of this name.")
-@click.option("--no-write", is_flag=True, help="Fit and print, and write no table.")
-@click.option("--force", is_flag=True, help="Skip the gates this once.")
-@timeout_option
+@publishing_options
 @with_session
 def rfm(session: Session, **options: Any) -> None:
     """Segment customers by the recency, frequency and monetary value of their orders.
@@ -66,6 +62,4 @@ def rfm(session: Session, **options: Any) -> None:
       kmeans-sql rfm --table orders --customer customer_id --date ordered_at \\
           --amount "price * quantity" --order order_id
     """
-    with connect_unless_file(session, options, read_only=options["no_write"]) as db:
-        result = db.rfm(**options)
-    show_result(session, result, saved_files(options))
+    fit_and_show(session, Database.rfm, options)
