@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 ROWS_PER_PARTITION = 400_000
 #: Up to here, compiling a statement takes longer than interpreting it.
-FEW_ROWS = 12_000
+FEW_ROWS = 1_000
 _ALWAYS = {
     # The JVM never optimises a longer method, so a wide table's code has to be split.
     "spark.sql.codegen.hugeMethodLimit": "8000",

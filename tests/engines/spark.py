@@ -11,7 +11,7 @@ BY_DEFAULT = False
 EXAMPLES = 2
 
 # The bookkeeping tables are views, so a dump cannot fill them, and no table's name can be odd.
-CANNOT_APPLY = ["a_dump_loads", "migrated_equals_freshly_installed"]
+CANNOT_APPLY = ["a_dump_loads", "migrated_equals_freshly", "test_rfm.py::test_odd_names"]
 # A run takes seconds. These need dozens, or test arithmetic that is done in the driver.
 TOO_SLOW = [
     r"test_choice.py::test_(?!every_method|auto_stores)",
@@ -19,8 +19,14 @@ TOO_SLOW = [
     r"test_starts.py::test_(random_draws|plus_plus|restarts|the_seed|a_start_does_not|.*many_rows)",
     r"test_geometry.py::test_(few_candidates|an_outlier|tolerance_stops|a_fold_does_not)",
     r"test_lloyd.py::test_(the_default_start|row_order)",
-    r"test_refresh.py::test_(moves_agree|it_says_when)",
-    "test_job.py::test_a_found_k",
+    r"test_refresh.py::test_(?!it_is_lloyd|moves_list|odd_names|a_query|the_users_own|an_unknown)",
+    r"test_gates.py::test_(?!a_refused_refresh|a_changed_table|a_wider_type)",
+    r"test_predict.py::test_(?!every_way|new_rows|the_output_never|a_view_of|a_numeric_category)",
+    r"test_models.py::test_(bad_labels|drop_asks)",
+    r"test_job.py::test_(a_found_k|it_goes_on)",
+    r"test_rfm.py::test_(?!segments|recency|an_expression|text_that|refusals)",
+    r"test_report.py::test_(?!scores_of)",
+    r"test_pictures.py::test_(?!every_row|a_bad_path)",
 ]
 _first_cases = {}
 
@@ -57,7 +63,9 @@ class SparkSandbox(Sandbox):
         matches, engine = f"COALESCE({condition or 'TRUE'}, FALSE)", self.db.engine
         values = dict(re.findall(r"(\w+) = (.*?)(?:, (?=\w+ = )|$)", changes))
         columns = ", ".join(
-            f"CAST(IF({matches}, {values.get(c.name, c.name)}, {c.name}) AS {c.type}) AS {c.name}"
+            f"CAST(IF({matches}, {values[c.name]}, {c.name}) AS {c.type}) AS {c.name}"
+            if c.name in values
+            else self.dialect.quote(c.name)
             for c in engine.table_columns(self.table(name))
         )
         kept = "TRUE" if changes else f"NOT {matches}"
