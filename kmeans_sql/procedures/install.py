@@ -4,7 +4,7 @@ from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.catalog import Schema
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.model import table_name
-from kmeans_sql.procedures.script import DIALECTS, Place, Script, taken
+from kmeans_sql.procedures.script import Place, Script, taken
 from kmeans_sql.results.store import Store
 from kmeans_sql.sql.dialect import Dialect
 
@@ -40,7 +40,7 @@ def refresh_name(dialect: Dialect, model: str) -> str:
 def drop_model_procedure(store: Store, model: str) -> list[str]:
     """Drop a model's procedure if it has one, and name it."""
     dialect = store.engine.dialect
-    if dialect.name not in DIALECTS:
+    if not dialect.has_procedures:
         return []
     return remove(store.engine, store.schema, [refresh_name(dialect, model)])
 

@@ -11,7 +11,6 @@ from kmeans_sql.sql.dialects.duckdb import DUCKDB
 from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
 from kmeans_sql.sql.dialects.tsql import TSQL
 
-#: The dialects that have the templates in `<dialect>/procedures`.
 DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRESQL, TSQL)}
 #: A routine is ours if it carries these words, so they can never change.
 MARK = "Installed by kmeans-sql."
@@ -47,7 +46,7 @@ class Place:
     schema: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.dialect.name not in DIALECTS:
+        if not self.dialect.has_procedures:
             raise InputError(
                 f"There are no procedures for {self.dialect.name}. Use `kmeans-sql run` there."
             )

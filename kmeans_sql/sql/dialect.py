@@ -42,6 +42,8 @@ class Dialect:
     packs_keys: bool = False
     #: Whether new literals mean new machine code, so that repeated passes should join centres.
     compiles_literals: bool = False
+    #: Whether it has the templates in `<dialect>/procedures`.
+    has_procedures: bool = False
     #: Whether AVG and VAR_POP are cheaper than sums of values and squares.
     cheap_variance: bool = False
     #: Whether PERCENTILE_CONT is an aggregate that copes with a large group.

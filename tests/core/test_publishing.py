@@ -14,7 +14,8 @@ own_sql = pytest.mark.engines("duckdb", "postgresql")
 
 # Runs the command line, and signals itself just after the statement that holds the marker.
 SIGNALLED = """
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
 from kmeans_sql.cli import main, session
 number, marker = int(sys.argv.pop(1)), sys.argv.pop(1)
 session._echo = lambda sql, seconds: marker in sql and os.kill(os.getpid(), number)

@@ -90,7 +90,7 @@ def test_notes_on_both_files_become_warnings(db, file, tmp_path):
     file.write_text("Sales\n" + CUSTOMERS)
     first, second = db.run(file=file, cols="spend", k=2, export=tmp_path / "a.csv").warnings
     assert "took line 2 as the header" in first
-    assert "starts with '='" in second
+    assert "apostrophe" in second
 
 
 def test_a_category_need_not_be_a_number(db, file):

@@ -8,5 +8,6 @@ DUCKDB = Dialect(
     cheap_rows=40_000,
     packs_points=True,
     packs_keys=True,
+    has_procedures=True,
     has_percentiles=True,
 )

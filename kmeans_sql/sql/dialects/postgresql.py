@@ -11,6 +11,7 @@ POSTGRESQL = Dialect(
     max_name_bytes=63,
     max_arguments=100,
     folds_names=True,
+    has_procedures=True,
     has_percentiles=True,
     cheap_variance=True,
 )

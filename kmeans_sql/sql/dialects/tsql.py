@@ -29,4 +29,5 @@ TSQL = _TransactSQL(
     # statement fails with error 8632. It does not copy them across a row limit.
     fence=f" ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT {2**63 - 1} ROWS ONLY",
     max_name_bytes=128,
+    has_procedures=True,
 )
