@@ -72,8 +72,11 @@ class SparkEngine(Engine):
         message = re.sub(r" SQLSTATE: .*", "", coded[0] if coded else "".join(lines[:1]))
         if re.search("RETRIES_EXCEEDED|UNAVAILABLE|UNAUTHENTICATED|INVALID_HANDLE", text):
             return BusyError(f"Cannot connect to {self.location}. Check the URL and try again.")
-        if "XSDB6" in text or "Another instance of Derby" in text:
-            return BusyError(f"{self.location} is open in another program. Try again later.")
+        if re.search("Unable to instantiate .*HiveMetaStoreClient", text):
+            return BusyError(
+                f"Cannot open the catalog of {self.location}: another program has it open, or "
+                "its metastore is down. Try again later."
+            )
         if re.search("FILE_NOT_EXIST|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", text):
             return BusyError(f"Rows were lost or replaced during the run. Try again. {message}")
         if "SQLSTATE: 22" in text:
