@@ -37,13 +37,13 @@ CASES: dict[str, dict[str, list[Case]]] = {
     "shapes": {
         "duckdb": [
             *((shape, 5_000_000, 4, 6) for shape in HARD),
-            ("blobs", 1_000_000, 2, 100),
+            ("blobs", 1_000_000, 8, 100),
             ("customers", 100_000, 3, 5),
             ("customers", 100, 3, 5),
         ],
         "postgresql": [
             *((shape, 1_000_000, 4, 6) for shape in HARD),
-            ("blobs", 100_000, 2, 100),
+            ("blobs", 100_000, 8, 100),
             ("blobs", 100_000, 64, 8),
             ("customers", 100_000, 3, 5),
             ("customers", 100, 3, 5),
@@ -92,7 +92,11 @@ def main(suite: str = "targets", *engines: str) -> None:
     print_row("Engine", "Table", *columns, header=True)
     for engine in engines or CASES[suite]:
         for case in CASES[suite][engine]:
-            compare(engine, case, REPEATS if suite == "targets" else 1)
+            compare(
+                engine,
+                case,
+                REPEATS if suite == "targets" and case[1] * case[2] <= 10_000_000 else 1,
+            )
 
 
 if __name__ == "__main__":

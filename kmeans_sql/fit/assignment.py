@@ -14,8 +14,8 @@ ROUNDING = 2.0**-44
 #: A dot product cancels. It is used while its error is under this fraction of the squared gap
 #: between the closest centres.
 MAX_DOT_ERROR = 2e-8
-#: A packed distance always plans faster than a sum. From the first number of dimensions that is
-#: worth it on a few rows, and from the second it also runs faster.
+#: A packed distance always plans faster than a sum. From the first number of dimensions that pays
+#: on a few rows, or where the sums would outgrow the cache. From the second it always runs faster.
 MIN_PACKED, ALWAYS_PACKED = 5, 10
 
 
@@ -51,7 +51,7 @@ def operand(
     dot = metric.euclidean and not distances and all(map(_well_conditioned, batch))
     packed = False
     if rows is not None and dialect.packs_points and metric.power == 2:
-        quick = rows * len(batch) <= 2 * dialect.cheap_rows or not dot
+        quick = rows * len(batch) <= 2 * dialect.cheap_rows or not dot or k * dimensions > 200
         packed = dimensions >= (MIN_PACKED if quick else ALWAYS_PACKED)
     dot, width = dot and not packed, 1 if packed else dimensions
     table = None

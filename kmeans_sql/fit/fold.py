@@ -72,8 +72,6 @@ class Folds:
         while len(self._stack) > depth:
             self._space.engine.drop_scratch(self._stack.pop().points.sql)
             self._futile = False
-            if not self._stack:
-                self._shares = []
 
     def _margin(self, top: Points, centers: Centers, step: float, forecast: float) -> float:
         """The margin for one more fold, or 0 if it would not repay its cost."""

@@ -43,7 +43,7 @@ class Fit:
     cost: float = math.inf
     passes: int = 0
     state: State = "running"
-    #: The last movement of the centres, and an estimate of all that is to come.
+    #: How far the update moved the centres, and an estimate of all that is to come.
     step: float = 0.0
     forecast: float = math.inf
     #: The last update before momentum, and for how many passes the direction has held.
@@ -72,7 +72,9 @@ def iterate(
     while running := [index for index, fit in enumerate(fits) if fit.state == "running"]:
         relation, hidden = points, 0.0
         if folding:
-            relation, hidden = folds.cover(fits[0].following, fits[0].step, fits[0].forecast)
+            (fit,) = fits
+            stride = space.metric.movement(fit.centers, fit.following)
+            relation, hidden = folds.cover(fit.following, stride, max(fit.forecast, 2 * stride))
         batch = [fits[index].following for index in running]
         tallies = space.rule.update(space, relation, batch, measure)
         for index, tally in zip(running, tallies, strict=True):
