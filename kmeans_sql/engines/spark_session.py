@@ -169,7 +169,6 @@ def _catalog_in(folder: Path) -> dict[str, str]:
     return {
         "spark.sql.warehouse.dir": str(folder / "spark-warehouse"),
         "spark.hadoop.hive.metastore.uris": "",
-        "spark.hadoop.hive.hmshandler.retry.attempts": "0",
         "spark.hadoop.javax.jdo.option.ConnectionURL": (
             f"jdbc:derby:;databaseName={folder / 'metastore_db'};create=true"
         ),
