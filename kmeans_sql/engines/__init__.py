@@ -29,7 +29,7 @@ def open_engine(target: Any = None, create: bool = False, read_only: bool = Fals
 
         return PostgreSQLEngine(target)
     if scheme == "mssql":
-        from kmeans_sql.engines.mssql import SQLServerEngine
+        from kmeans_sql.engines.mssql.engine import SQLServerEngine
 
         return SQLServerEngine(target)
     if scheme in ("spark", "sc", "pyspark"):

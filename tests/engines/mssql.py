@@ -10,7 +10,7 @@ import pymssql
 import sqlalchemy
 
 import kmeans_sql
-from kmeans_sql.engines.mssql_connection import options
+from kmeans_sql.engines.mssql.connection import options
 from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
 from kmeans_sql.sql.dialects.tsql import TSQL
 from tests.support.needs import need

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kmeans_sql.engines import mssql
+from kmeans_sql.engines.mssql import engine as mssql
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Metric
 from kmeans_sql.procedures.__main__ import generated

@@ -1,6 +1,6 @@
 import pytest
 
-from kmeans_sql.engines import mssql
+from kmeans_sql.engines.mssql import engine as mssql
 from tests.support.sandbox import Sandbox
 from tests.tsql.understudy import Understudy
 

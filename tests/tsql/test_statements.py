@@ -11,7 +11,7 @@ from pytest import approx
 
 from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
-from kmeans_sql.engines import mssql
+from kmeans_sql.engines.mssql import engine as mssql
 from kmeans_sql.fit import summary
 from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
 from kmeans_sql.results.score import score

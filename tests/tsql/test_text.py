@@ -7,8 +7,8 @@ import sqlalchemy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmeans_sql.engines.mssql_connection import options
-from kmeans_sql.engines.mssql_text import mentions, nested, tokens
+from kmeans_sql.engines.mssql.connection import options
+from kmeans_sql.engines.mssql.text import mentions, nested, tokens
 from kmeans_sql.errors import DatabaseError, InputError
 from kmeans_sql.sql.dialects.tsql import TSQL
 from tests.support.tsql import check

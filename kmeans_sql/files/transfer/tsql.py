@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from kmeans_sql.engines.catalog import Table
-from kmeans_sql.engines.mssql import SQLServerEngine
+from kmeans_sql.engines.mssql.engine import SQLServerEngine
 from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
 
 

@@ -1,0 +1,157 @@
+"""A pymssql connection that is encrypted, can be interrupted, and explains its errors."""
+
+import re
+import selectors
+import threading
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, cast
+
+import pymssql
+import sqlalchemy
+
+from kmeans_sql.engines import server
+from kmeans_sql.engines.base import Row
+from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
+
+_OPTIONS = ("encryption", "login_timeout", "appname")
+_NEEDLESS = ("driver", "charset", "tds_version")
+_ODBC_ENCRYPT = {"no": "request", "false": "request", "optional": "request", "strict": "strict"}
+_LOOPBACK = (None, "localhost", "127.0.0.1", "::1")
+
+_LOST = {596, 20003, 20004, 20006, 20017, 20047, 40197, 40613}
+_BUSY = {1205, 1222, 3960, 3961, 10928, 10929, 40501}
+_BAD_VALUE = {220, 232, 241, 242, 245, 515, 2628, 3623, 8114, 8115, 8134, 8152}
+_DEPENDED_ON = {547, 3726, 3729, 4922, 5074}
+_TOO_LARGE = {191, 8621, 8623, 8631, 8632}
+_READ_ONLY = 3906
+
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+class Connection:
+    """In autocommit mode, and never returned to a pool, so that no setting outlives it."""
+
+    def __init__(self, target: str | sqlalchemy.Engine) -> None:
+        url = server.parse_url(target) if isinstance(target, str) else target.url
+        if isinstance(target, str) or target.driver != "pymssql":
+            url = url.set(query=options(url))
+            target = url.render_as_string(hide_password=False)
+        try:
+            self._pooled, self.location = server.connect(target, "mssql+pymssql", {})
+        except BusyError as error:
+            raise _refusal(error, url) from None
+        self._driver = cast(Any, self._pooled.driver_connection)
+        self._pooled.detach()
+        self._driver.autocommit(True)
+        self._stop = threading.Event()
+
+    def send(self, sql: str) -> tuple[list[str], list[Row]]:
+        """A batch's first column names and rows. If it returns none, its row count."""
+        self._stop.clear()
+        waiting = _stop.set(self._stop)
+        try:
+            cursor = self._driver.cursor(as_dict=False)
+            cursor.execute(sql)
+            names = [column[0] for column in cursor.description or ()]
+            rows = cursor.fetchall() if names else [(cursor.rowcount,)]
+            # A later statement's error is raised only when its result is read.
+            while cursor.nextset():
+                pass
+            return names, rows
+        except BaseException:
+            with suppress(pymssql.Error, pymssql._mssql.MSSQLException):
+                self._driver._conn.cancel()
+            raise
+        finally:
+            _stop.reset(waiting)
+
+    def cancel(self) -> None:
+        """FreeTDS is not thread-safe, so this only asks the waiting thread to cancel."""
+        self._stop.set()
+
+    def close(self) -> None:
+        self._driver.close()
+        self._pooled.invalidate()
+
+    def explain(self, failure: Exception) -> KMeansError:
+        number, text = failure.args if len(failure.args) == 2 else (0, str(failure))
+        message = _plain(text.decode(errors="replace") if isinstance(text, bytes) else text)
+        if number in _LOST or isinstance(failure, pymssql.InterfaceError):
+            return BusyError(f"Lost the connection to {self.location}: {message}. Try again.")
+        if number in _BUSY:
+            return BusyError(f"The server is busy ({message}). Try again later.")
+        if number == _READ_ONLY:
+            return InputError("The database is read-only. Use --no-write, or another --url.")
+        if number in _DEPENDED_ON:
+            return InputError(f"{message}. Change or drop it, or use another --model.")
+        if number in _TOO_LARGE:
+            return InputError(
+                f"SQL Server cannot compile a statement this large (error {number}). "
+                "Lower --k or use fewer --cols."
+            )
+        return InputError(message) if number in _BAD_VALUE else DatabaseError(message)
+
+
+def options(url: sqlalchemy.URL) -> dict[str, Any]:
+    """pymssql's arguments for a URL, which may be written for an ODBC driver."""
+    # Left to itself, FreeTDS encrypts only the login.
+    encryption = "request" if url.host in _LOOPBACK else "require"
+    found: dict[str, Any] = {
+        "encryption": encryption,
+        "login_timeout": "10",
+        "appname": "kmeans-sql",
+    }
+    for name, value in url.query.items():
+        key, word = name.lower(), str(value).lower()
+        if key in _OPTIONS:
+            found[key] = value
+        elif key == "encrypt":
+            found["encryption"] = _ODBC_ENCRYPT.get(word, "require")
+        elif (key, word) == ("applicationintent", "readonly"):
+            found["read_only"] = "1"
+        elif key not in _NEEDLESS and (key, word) != ("trustservercertificate", "yes"):
+            raise InputError(
+                f"The URL's option {name} is not supported. Write "
+                f"mssql://user:password@host:port/database, with any of {', '.join(_OPTIONS)}."
+            )
+    if found["encryption"] not in ("off", "request", "require", "strict"):
+        raise InputError("The URL's encryption must be off, request, require or strict.")
+    if not str(found["login_timeout"]).isdigit():
+        raise InputError("The URL's login_timeout must be a whole number of seconds.")
+    return found
+
+
+def _refusal(error: BusyError, url: sqlalchemy.URL) -> BusyError:
+    """A failed connection's error, which quotes pymssql's tuple of a number and a log."""
+    found = re.fullmatch(r"""(.*?): \(+\d+, b?["'](.*)["']\),?\)?""", str(error))
+    if not found:
+        return error
+    cause = _plain(found[2].replace("\\n", "\n").replace("\\'", "'"))
+    if "connection failed" in cause and url.query.get("encryption") == "require":
+        cause += ". If the server has no TLS, add ?encryption=off to the URL"
+    return BusyError(f"{found[1]}: {cause}.")
+
+
+def _plain(log: str) -> str:
+    """The server's message, or FreeTDS's if the server sent none."""
+    parts = re.split(r"DB-Lib error message \d+, severity \d+:\n", log)
+    return next((part.strip().splitlines()[0].rstrip(".") for part in parts if part.strip()), log)
+
+
+def _wait(socket: int) -> None:
+    """Wait for the server here rather than in FreeTDS, where Ctrl-C and `cancel` go unseen."""
+    if (stop := _stop.get()) is None:
+        if _their_wait:
+            _their_wait(socket)
+        return
+    with selectors.DefaultSelector() as selector:
+        selector.register(socket, selectors.EVENT_READ)
+        while not selector.select(0.1):
+            if stop.is_set():
+                raise pymssql.OperationalError(0, "The statement was cancelled")
+
+
+# There is one callback for the whole process. Other connections keep the one that they had.
+_their_wait = getattr(pymssql._mssql, "wait_callback", None)
+pymssql.set_wait_callback(_wait)
