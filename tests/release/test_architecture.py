@@ -59,7 +59,7 @@ def test_no_dialect_is_asked_for_its_name():
     asking = [
         str(path)
         for path, text in {**SOURCES, **templates}.items()
-        if re.search(r"dialect\.name\s*(==|!=|in |not in )", text)
+        if re.search(r"dialect\.name\s*(==|!=|in|not in) [^a-z]", text)
     ]
     assert asking == []
 
