@@ -59,7 +59,9 @@ def pytest_collection_modifyitems(config, items):
 
 def _is_left_out(item):
     """An engine's module may define `excludes(nodeid)` for the tests that cannot apply to it."""
-    engine = ENGINES.get(item.callspec.params.get("engine_name")) if hasattr(item, "callspec") else None
+    engine = (
+        ENGINES.get(item.callspec.params.get("engine_name")) if hasattr(item, "callspec") else None
+    )
     excludes = getattr(engine, "excludes", lambda nodeid: False)
     return bool(item.get_closest_marker("unchosen")) or excludes(item.nodeid)
 
