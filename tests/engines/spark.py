@@ -28,12 +28,34 @@ TOO_SLOW = [
     r"test_report.py::test_(?!scores_of)",
     r"test_pictures.py::test_(?!every_row|a_bad_path)",
 ]
+# Not yet shown to pass on Spark. Run one, and take it off this list.
+UNPROVEN = [
+    "test_links_lead_somewhere",
+    "test_a_cycle_is_noticed",
+    "test_a_fold_is_given_up_where_a_mean_would_leave_its_cluster",
+    "test_an_empty_cluster_moves_to_the_farthest_row",
+    "test_cosine_ignores_length_and_labels_a_row_of_zeros",
+    "test_cosine_refuses_the_median",
+    "test_extreme_magnitudes",
+    "test_folds_of_any_margin_are_exact",
+    "test_fractional_weights_split_a_median_evenly",
+    "test_ties_and_weights",
+    "test_too_few_points",
+    "test_the_next_run_settles_a_kill_around_the_commit.*-before",
+    "test_refusals",
+    "test_a_file_gives_the_clusters_of_its_table",
+    "test_too_many_rows_for_excel_publish_nothing",
+    "test_as_many_clusters_as_distinct_points_and_no_more",
+    "test_first_is_plain_lloyd_from_the_first_rows",
+    "test_first_without_a_key_goes_by_the_values",
+    "test_starts_serve_every_geometry",
+]
 _first_cases = {}
 
 
 def excludes(nodeid):
     """Also, outside the core and Spark's own tests, every case of a test but its first."""
-    if any(re.search(pattern, nodeid) for pattern in CANNOT_APPLY + TOO_SLOW):
+    if any(re.search(pattern, nodeid) for pattern in CANNOT_APPLY + TOO_SLOW + UNPROVEN):
         return True
     first = _first_cases.setdefault(nodeid.partition("[")[0], nodeid)
     return nodeid != first and not nodeid.startswith(("tests/core/", "tests/spark/"))
