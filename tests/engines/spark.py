@@ -30,7 +30,6 @@ TOO_SLOW = [
 ]
 # Not yet shown to pass on Spark. Run one, and take it off this list.
 UNPROVEN = [
-    "test_links_lead_somewhere",
     "test_a_cycle_is_noticed",
     "test_a_fold_is_given_up_where_a_mean_would_leave_its_cluster",
     "test_an_empty_cluster_moves_to_the_farthest_row",
@@ -42,7 +41,7 @@ UNPROVEN = [
     "test_ties_and_weights",
     "test_too_few_points",
     "test_the_next_run_settles_a_kill_around_the_commit.*-before",
-    "test_refusals",
+    "test_rfm.py::test_refusals",
     "test_a_file_gives_the_clusters_of_its_table",
     "test_too_many_rows_for_excel_publish_nothing",
     "test_as_many_clusters_as_distinct_points_and_no_more",
