@@ -33,7 +33,7 @@ def open_engine(target: Any = None, create: bool = False, read_only: bool = Fals
 
         return SQLServerEngine(target)
     if scheme in ("spark", "sc", "pyspark"):
-        from kmeans_sql.engines.spark import open_spark
+        from kmeans_sql.engines.spark.engine import open_spark
 
         return open_spark(target)
     raise InputError(

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from kmeans_sql import BusyError, DatabaseError, InputError
-from kmeans_sql.engines import spark_lock
+from kmeans_sql.engines.spark import lock as spark_lock
 from kmeans_sql.results.store import model_lock
 from tests.support.servers import wait_until
 

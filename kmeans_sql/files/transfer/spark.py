@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from kmeans_sql.engines.spark import SparkEngine
+from kmeans_sql.engines.spark.engine import SparkEngine
 from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
 
 

@@ -10,7 +10,7 @@ from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.errors import DatabaseError, InputError
 
 if TYPE_CHECKING:
-    from kmeans_sql.engines.spark import SparkEngine
+    from kmeans_sql.engines.spark.engine import SparkEngine
 
 
 class Staging:

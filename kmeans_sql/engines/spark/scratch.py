@@ -65,7 +65,7 @@ class Workspace:
         """
         self.prepare(select)
         frame = self._frames[name] = self._checkpoint(self._session.sql(select))
-        rows = self._rows[name] = frame.count()
+        rows = self._rows[name] = int(frame.count())
         frame.coalesce(_partitions(rows)).createTempView(name)
         return rows
 

@@ -18,7 +18,7 @@ from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.sql.dialect import Value
 
 if TYPE_CHECKING:
-    from kmeans_sql.engines.spark import SparkEngine
+    from kmeans_sql.engines.spark.engine import SparkEngine
 
 LEDGER = "kmeans_ledger"
 #: The rows of this name hold the columns of the bookkeeping tables.

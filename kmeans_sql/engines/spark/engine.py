@@ -9,11 +9,11 @@ from typing import Any
 
 from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Scratch, Table
-from kmeans_sql.engines.spark_ledger import LEDGER, Ledger
-from kmeans_sql.engines.spark_lock import Lock
-from kmeans_sql.engines.spark_scratch import Workspace
-from kmeans_sql.engines.spark_session import Link, link_to
-from kmeans_sql.engines.spark_staging import Staging
+from kmeans_sql.engines.spark.ledger import LEDGER, Ledger
+from kmeans_sql.engines.spark.lock import Lock
+from kmeans_sql.engines.spark.scratch import Workspace
+from kmeans_sql.engines.spark.session import Link, link_to
+from kmeans_sql.engines.spark.staging import Staging
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.spark import SPARK

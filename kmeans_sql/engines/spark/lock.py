@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from kmeans_sql.engines.base import LOCK_SECONDS
 from kmeans_sql.engines.catalog import Schema, Table
-from kmeans_sql.engines.spark_ledger import LEDGER, Ledger
-from kmeans_sql.engines.spark_staging import Staging
+from kmeans_sql.engines.spark.ledger import LEDGER, Ledger
+from kmeans_sql.engines.spark.staging import Staging
 from kmeans_sql.errors import DatabaseError
 
 if TYPE_CHECKING:
-    from kmeans_sql.engines.spark import SparkEngine
+    from kmeans_sql.engines.spark.engine import SparkEngine
 
 #: A lock that has not been renewed for this long belongs to a run that was killed.
 LEASE_SECONDS = 120
