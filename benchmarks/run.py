@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import kmeans_sql
-from benchmarks import rival
 from benchmarks.harness import Timing, database, load, measure, ours, print_row, settle
 
 REPEATS = 3
@@ -37,7 +36,7 @@ CASES: dict[str, dict[str, list[Case]]] = {
     "shapes": {
         "duckdb": [
             *((shape, 5_000_000, 4, 6) for shape in HARD),
-            ("blobs", 1_000_000, 8, 100),
+            ("blobs", 200_000, 8, 100),
             ("customers", 100_000, 3, 5),
             ("customers", 100, 3, 5),
         ],
@@ -67,6 +66,9 @@ def first_and_rerun(url: str, job: Callable[[], Timing], repeats: int) -> tuple[
 
 def compare(engine: str, case: Case, repeats: int) -> None:
     """On DuckDB the rival stops early, as by default. On PostgreSQL it runs until no row moves."""
+    # Imported here, or our own process would load scikit-learn and be charged for its memory.
+    from benchmarks import rival
+
     shape, rows, width, k = case
     stop = {} if engine == "duckdb" else rival.UNTIL_NO_ROW_MOVES
     with database(engine) as url:
@@ -95,7 +97,7 @@ def main(suite: str = "targets", *engines: str) -> None:
             compare(
                 engine,
                 case,
-                REPEATS if suite == "targets" and case[1] * case[2] <= 10_000_000 else 1,
+                REPEATS if suite == "targets" and case[1] * case[2] <= 3_000_000 else 1,
             )
 
 

@@ -21,7 +21,6 @@ _SETTINGS = {
     "jit": "off",
     # The planner cannot know how few rows a fold or a sample passes on from its workers.
     "parallel_tuple_cost": "0",
-    "min_parallel_table_scan_size": "1MB",
     "work_mem": "64MB",
 }
 

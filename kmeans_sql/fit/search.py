@@ -16,7 +16,7 @@ from kmeans_sql.fit.lloyd import Fit, Stop, converge
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.seeding import grow, seed
 from kmeans_sql.fit.space import Space
-from kmeans_sql.fit.summary import Summary
+from kmeans_sql.fit.summary import MIN_ROWS, Summary
 from kmeans_sql.fit.ward import rounded, shrink
 
 #: The products of a point's coordinate and a centre's that one pass over the batch may cost.
@@ -59,7 +59,7 @@ def explore(
 ) -> list[Fit]:
     """Good fits on a small relation, the best first."""
     work = max(points.rows, 1) * k * (len(space.xs) + 2)
-    effort, patience = EFFORT, 4 if thorough else 2
+    effort, patience = EFFORT, 4 if thorough else 2 if points.rows < 2 * MIN_ROWS else 3
     if space.engine.dialect.cheap_rows >= EFFORT and not thorough:
         # Where a statement costs more than its rows, try more fits in fewer rounds.
         effort, patience = 4 * EFFORT, 1

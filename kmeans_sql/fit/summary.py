@@ -10,8 +10,11 @@ from kmeans_sql.fit.space import Space
 
 #: A table of up to this many rows is its own summary.
 SMALL_TABLE = 8_000
-#: The size of the summary: so many rows for each cluster, and no fewer than the minimum.
+#: The size of the summary: so many rows for each cluster, more where there are many axes, and no
+#: fewer than the minimum.
 ROWS_PER_CLUSTER, MIN_ROWS = 80, 2_500
+#: A large table affords a larger summary, which tells close optima apart.
+SMALL_RATIO, MAX_AFFORDABLE = 800, 12_000
 #: The middle sample has one row in so many, and no more than the maximum.
 MIDDLE_RATIO, MAX_MIDDLE = 16, 1_000_000
 #: A value is far out beyond this many times the root mean square distance from the mean.
@@ -32,7 +35,9 @@ class Summary:
 
 def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary:
     """Sample the points for a fit of up to k clusters."""
-    exact, size = dataset.points, max(MIN_ROWS, ROWS_PER_CLUSTER * k)
+    exact = dataset.points
+    affordable = min(exact.rows // SMALL_RATIO, MAX_AFFORDABLE)
+    size = max(MIN_ROWS, k * max(ROWS_PER_CLUSTER, 4 * len(space.xs)), affordable)
     if exact.rows > max(SMALL_TABLE, 2 * size):
         space.engine.progress(f"Sampling {exact.rows:,} rows")
         lazy = replace(exact, sql=replace(dataset.reader, lazy=True).points())
