@@ -24,7 +24,7 @@ test-wheel: .venv/test.installed
 	$(BIN)/pytest tests/release/installing.py
 
 test-duckdb-1.5: .venv/test.installed
-	$(BIN)/pip install --quiet --upgrade --target .venv/duckdb-1.5 "duckdb==1.5.*"
+	$(BIN)/pip install --quiet --upgrade --target .venv/duckdb-1.5 "duckdb==1.5.*" "duckdb-cli==1.5.*"
 	PYTHONPATH=$(CURDIR)/.venv/duckdb-1.5 KMEANS_SQL_TEST_ENGINES=duckdb $(BIN)/pytest -n auto
 
 # Needs Java 17 or later.
