@@ -10,6 +10,7 @@ from kmeans_sql.fit.chance import Chance
 from kmeans_sql.fit.hierarchy import hierarchies
 from kmeans_sql.fit.lloyd import Fit, Stop, converge
 from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.operand import stacks
 from kmeans_sql.fit.seeding import grow
 from kmeans_sql.fit.space import MAX_BATCH_COLUMNS, Space
 from kmeans_sql.fit.ward import rounded, shrink
@@ -34,6 +35,8 @@ class Together(Space):
 
     def padded(self, batch: Sequence[Centers]) -> Sequence[Centers]:
         """A repeated centre gets no points, since a tie goes to the first."""
+        if stacks(self.engine.dialect, self.metric):
+            return batch
         widest = MAX_BATCH_COLUMNS // (len(self.xs) + 1)
         return [c + c[:1] * min(-len(c) % PADDING, max(widest - len(c), 0)) for c in batch]
 

@@ -6,14 +6,15 @@ One statement advances them all, where a statement for each would cost more than
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, cast
+from typing import Self, cast
 
 from kmeans_sql.analysis.together import Together
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.assignment import assign, operand
+from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.lloyd import Stop, iterate
 from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.metric import Center, Centers, Metric
+from kmeans_sql.fit.operand import operand
 from kmeans_sql.fit.space import Space, Tally
 
 STOP = Stop(6, 2e-3)
@@ -64,11 +65,12 @@ class Trials(Together):
         batch: Sequence[Centers],
         carry: Sequence[str] = (),
         joined: bool = True,
-        **how: Any,
+        measure: bool = False,
+        margin: float | None = None,
     ) -> str:
         dialect = self.engine.dialect
         centers = operand(dialect, self.metric, batch, points.rows, joined=True)
         own = dialect.macro("pick", "fit + 1", [cast(_Owned, fit).part for fit in batch])
         # The table ends the FROM clause, so its condition applies before any score is computed.
         centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
-        return assign(dialect, self.metric, points.sql, centers, ["w", *carry], **how)
+        return assign(dialect, self.metric, points.sql, centers, ["w", *carry], measure, margin)

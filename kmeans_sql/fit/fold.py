@@ -11,8 +11,8 @@ import math
 from dataclasses import dataclass
 
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.assignment import operand
 from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.operand import operand
 from kmeans_sql.fit.space import Space
 
 #: The shares of its parent's rows that a fold aims to keep, at least and at most.
@@ -88,7 +88,9 @@ class Folds:
         """The margin under which this share of all rows is expected to lie."""
         if not self._shares:
             dialect, metric = self._space.engine.dialect, self._space.metric
-            exact = operand(dialect, metric, [centers], self._probe.rows, distances=True)
+            exact = operand(
+                dialect, metric, [centers], self._probe.rows, apart=True, distances=True
+            )
             sql = self._space.render("margins", self._probe, centers=exact, metric=metric)
             buckets = self._space.engine.query(sql)
             total, below = sum(weight for _, weight in buckets), 0.0

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Engine, Row
-from kmeans_sql.fit.assignment import assign, operand
+from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Center, Centers, Metric
+from kmeans_sql.fit.operand import operand, stacks
 
 #: A batch's centres are the columns of one row, and engines limit the number of columns.
 MAX_BATCH_COLUMNS = 900
@@ -65,12 +66,14 @@ class Space:
         batch: Sequence[Centers],
         carry: Sequence[str] = (),
         joined: bool = False,
-        **how: Any,
+        measure: bool = False,
+        margin: float | None = None,
     ) -> str:
         """The assignment SELECT, with the weights."""
-        centers = operand(self.engine.dialect, self.metric, batch, points.rows, joined=joined)
+        dialect, apart = self.engine.dialect, margin is not None
+        centers = operand(dialect, self.metric, batch, points.rows, apart=apart, joined=joined)
         carried = ["w"] * points.weighted + list(carry)
-        return assign(self.engine.dialect, self.metric, points.sql, centers, carried, **how)
+        return assign(dialect, self.metric, points.sql, centers, carried, measure, margin)
 
     def by_cluster(
         self,
@@ -96,6 +99,9 @@ class Space:
 
     def _groups(self, batch: Sequence[Centers]) -> Iterator[list[int]]:
         """The fits that can share a statement."""
+        if stacks(self.engine.dialect, self.metric):
+            yield list(range(len(batch)))
+            return
         by_k = defaultdict(list)
         for index, centers in enumerate(batch):
             by_k[len(centers)].append(index)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kmeans_sql.fit.assignment import Operand, assign
+from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Metric
+from kmeans_sql.fit.operand import Operand
 from kmeans_sql.procedures.indentation import tidy
 from kmeans_sql.sql.dialect import Dialect
 

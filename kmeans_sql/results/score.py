@@ -6,7 +6,8 @@ from functools import partial
 
 from kmeans_sql import names
 from kmeans_sql.data.points import Reader
-from kmeans_sql.fit.assignment import Operand, assign, operand
+from kmeans_sql.fit.assignment import assign
+from kmeans_sql.fit.operand import Operand, operand, pack
 from kmeans_sql.model import Model
 
 SCORE_COLUMNS = ("cluster_id", "cluster_label", "distance")
@@ -34,12 +35,12 @@ def score(
     literals = [[dialect.number(value) for value in center] for center in model.centers]
     coordinates = centers.coordinates if centers else literals
     centers = centers or operand(dialect, model.metric, [model.centers], math.inf)
-    # A packed score is the distance already.
-    measured = bool(centers.packed) and not model.metric.unit_length
+    packed = bool(centers.packed) and not model.metric.unit_length
+    rows, carried = reader.rows(carry), aliases + ["packed"] * packed
     return dialect.render(
         "score",
-        assigned=assign(dialect, model.metric, reader.rows(carry), centers, aliases, measured),
-        measured=measured,
+        assigned=assign(dialect, model.metric, rows, centers, carried, gaps=not reader.complete),
+        stack=pack(model.centers) if packed else None,
         columns=dict(zip(aliases, columns.values(), strict=True)),
         xs=reader.xs,
         centers=coordinates,

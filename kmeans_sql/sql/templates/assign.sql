@@ -5,18 +5,18 @@
    margin, `reach` extends that much farther, and `rival` is the last centre within it.
 
    Put no WHERE directly on the result: planners push it down and copy every score into it. #}
-{% set columns = ((["fit"] if centers.table else []) + carry + xs) | join(", ") %}
 {% set ids = centers.ids or range(1, centers.coordinates | length + 1) %}
 {% set scores = ids | map("prefixed", "s") | list %}
 {% set best = sql.least(scores) %}
 {% set scored %}{% include "scores.sql" %}{% endset %}
-{% if centers.biases and margin is none %}
+{% if centers.rounding and margin is none %}
 SELECT
     {{ columns }},
 {% if measure %}
-    {{ 2.0 | literal }} * {{ best }} + {{ sql.squared_length(xs) }} AS cost,
+    {{ sql.cost(best, xs, true, metric) }} AS cost,
 {% endif %}
-    {{ sql.first_least(scores, ids) }} AS cluster
+{% set first = sql.first_least(scores, ids) %}
+    {{ sql.unless_gaps(first, xs) if gaps and centers.packed else first }} AS cluster
 FROM (
     {{ scored | nest }}
 ) AS scored
@@ -24,7 +24,7 @@ FROM (
 SELECT
     {{ columns }},
 {% if measure %}
-    {{ "2 * best + " ~ sql.squared_length(xs) if centers.biases else "best * best" if metric.squared else "best" }} AS cost,
+    {{ sql.cost("best", xs, centers.rounding, metric) }} AS cost,
 {% endif %}
 {% if margin is not none %}
     CASE{% for id in ids | reverse %} WHEN s{{ id }} <= reach THEN {{ id }}{% endfor %} END AS rival,
@@ -36,11 +36,11 @@ FROM (
 {% if measure %}
         {{ best }} AS best,
 {% endif %}
-{% if centers.biases %}
-        {{ best }} + {{ margin | literal }} * SQRT(ABS({{ 2.0 | literal }} * {{ best }} + {{ sql.squared_length(xs) }}) + {{ centers.rounding }})
+{% if centers.rounding %}
+        {{ best }} + {{ margin | literal }} * SQRT(ABS({{ sql.cost(best, xs, true, metric) }}) + {{ centers.rounding }})
             + ({{ (margin * margin / 2) | literal }} + {{ centers.rounding }}) AS reach
 {% else %}
-        {{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }}){% endfor %})
+        {{ sql.tie_reach(best, xs, rounding) }}
         {{- " + " ~ margin | literal if margin is not none }} AS reach
 {% endif %}
     FROM (

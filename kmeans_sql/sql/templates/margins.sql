@@ -1,6 +1,6 @@
 {# How much weight lies at each margin, the distance to the second centre less that to the first.
    A bucket holds the margins whose logarithm rounds down to bucket / 4. #}
-{% set columns = "w" %}
+{% set columns, gaps = "w", false %}
 {% set scores = numbered("s", centers.coordinates | length) %}
 {% set others = [] %}
 {% for score in scores %}

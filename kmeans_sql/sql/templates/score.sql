@@ -5,8 +5,8 @@ SELECT
 {% endfor %}
     {{ sql.pick("cluster", ids) }} AS cluster_id,
     {{ sql.pick("cluster", labels) }} AS cluster_label,
-{% if measured %}
-    CASE WHEN cluster IS NOT NULL THEN SQRT(cost) END AS distance
+{% if stack %}
+    {{ sql.packed_score(sql.packed_literal(stack) ~ "[cluster]", false) }} AS distance
 FROM (
     {{ assigned | nest }}
 ) AS assigned

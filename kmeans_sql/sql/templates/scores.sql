@@ -5,14 +5,14 @@ SELECT
 {% if centers.biases %}
     {{ centers.biases[loop.index0] }}{% for x in xs %} - {{ x }} * {{ center[loop.index0] }}{% endfor %}
 {%- elif centers.packed %}
-    {{ sql.packed_distance("packed", center[0]) }}
+    {{ sql.packed_score(center[0], centers.rounding) }}
 {%- else %}
     {{ sql.distance(xs, center, metric.power) }}
 {%- endif %} AS {{ scores[loop.index0] }}
 {%- endfor %}
 
 {% if centers.packed %}
-FROM (SELECT *, {{ sql.pack(xs) }} AS packed FROM {{ points | nest }} AS points) AS points
+FROM {{ sql.packed_points(points, xs, gaps) | nest }}
 {%- else %}
 FROM {{ points | nest }} AS points
 {%- endif %}

@@ -49,6 +49,16 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 {% for x in xs %}{{ " + " if not loop.first }}{{ x }} * {{ x }}{% endfor %}
 {%- endmacro %}
 
+{# What a point adds to the cost, from its best score: a distance, or with `dot` |c|²/2 - x·c. #}
+{% macro cost(best, xs, dot, metric) %}
+{{ 2.0 | literal ~ " * " ~ best ~ " + " ~ sql.squared_length(xs) if dot else best ~ " * " ~ best if metric.squared else best }}
+{%- endmacro %}
+
+{# The longest distance that ties with the best one. #}
+{% macro tie_reach(best, xs, rounding) %}
+{{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }}){% endfor %})
+{%- endmacro %}
+
 {% macro raised(value, power) %}
 {{ ([value] * power | int) | join(" * ") if power in (3, 4) else "POWER(" ~ value ~ ", " ~ power | literal ~ ")" }}
 {%- endmacro %}

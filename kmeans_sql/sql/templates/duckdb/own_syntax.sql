@@ -6,18 +6,26 @@
 
 {% macro as_text(value, type="") %}(CAST({{ value }} AS VARCHAR) COLLATE C){% endmacro %}
 
-{# Lists, whose distance is three times as fast as that of arrays. It refuses a NULL. #}
-{% macro pack(values) %}[{% for value in values %}{{ ", " if not loop.first }}COALESCE({{ value }}, 0){% endfor %}]{% endmacro %}
+{# Points as lists, which score three times as fast as arrays. A list to score may hold no NULL,
+   so where there may be `gaps`, they are filled and `unless_gaps` takes the result back. #}
+{% macro packed_points(points, xs, gaps) %}
+(SELECT *, [1{% for x in xs %}, {{ "COALESCE(" ~ x ~ ", 0)" if gaps else x }}{% endfor %}] AS packed FROM {{ points }} AS points) AS points
+{%- endmacro %}
 
-{% macro packed_literal(values) %}CAST('{{ values | list }}' AS DOUBLE[]){% endmacro %}
+{% macro unless_gaps(value, xs) %}CASE WHEN {{ xs | join(" + ") }} IS NOT NULL THEN {{ value }} END{% endmacro %}
 
-{% macro packed_distance(a, b) %}list_distance({{ a }}, {{ b }}){% endmacro %}
+{% macro packed_score(center, dot) %}{{ "list_inner_product" if dot else "list_distance" }}(packed, {{ center }}){% endmacro %}
 
-{# One string is parsed many times faster than its numbers would be. A value may be a packed point. #}
+{# Lists of floats, to any depth. One string is parsed many times faster than its numbers. #}
+{% macro packed_literal(values) %}
+{% set text = values | string %}
+CAST('{{ text }}' AS DOUBLE{{ "[]" * (text | length - text.lstrip("[") | length) }})
+{%- endmacro %}
+
+{% macro stacks_table(stacks) %}
+(SELECT place - 1 AS fit, stack FROM unnest({{ packed_literal(stacks) }}) WITH ORDINALITY AS fits (stack, place)) AS centers
+{%- endmacro %}
+
 {% macro centers_table(rows, columns) %}
-(
-    SELECT place - 1 AS fit{% for column in columns %}, v[{{ loop.index }}] AS {{ column }}{% endfor %}
-
-    FROM unnest(CAST('{{ rows }}' AS DOUBLE{{ "[]" if rows[0][0] is sequence }}[][])) WITH ORDINALITY AS fits (v, place)
-) AS centers
+(SELECT fit{% for column in columns %}, stack[{{ loop.index }}] AS {{ column }}{% endfor %} FROM {{ stacks_table(rows) }}) AS centers
 {%- endmacro %}
