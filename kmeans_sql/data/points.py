@@ -62,11 +62,15 @@ class Reader:
         required += filter(None, [self.weight])
         return [] if self.complete else [self._present(feature) for feature in required]
 
-    def points(self, carry: Mapping[str, str] | None = None) -> str:
-        """The rows that take part in a fit, with any further named expressions."""
+    def points(self, carry: Mapping[str, str] | None = None, weightless: bool = False) -> str:
+        """The rows that take part in a fit, with any further named expressions.
+
+        With `weightless`, also those that weigh nothing, so all that get a cluster.
+        """
         weight = self.weight_sql()
         columns = {**({"w": weight} if weight else {}), "h": self._hash(), **(carry or {})}
-        return self._select(columns, self.usable() + [f"{weight} > 0"] * bool(weight), [])
+        weighing = [f"{weight} > 0"] if weight and not weightless else []
+        return self._select(columns, self.usable() + weighing, [])
 
     def rows(self, carry: Mapping[str, str]) -> str:
         """Every row with the named expressions. One that gets no cluster has a NULL coordinate."""

@@ -36,14 +36,16 @@ class Fitting:
     def start(self, k: int) -> Start:
         return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)
 
-    def passes(self, start: Start, measure: bool = False, plain: bool = False) -> Iterator[Fit]:
+    def passes(self, start: Start, plain: bool = False, observe: bool = False) -> Iterator[Fit]:
         """Iterate on all rows, and yield the state after each assignment pass.
 
         A start with a forecast promises no particular path, so it gets momentum unless `plain`.
+        With `observe`, each state has its cost and its moves.
         """
         max_iter, tol = self.definition.max_iter, self.definition.tol
-        free = math.isfinite(start.expected) and not (measure or tol or plain)
-        stop = Stop(max_iter, tol, measure, momentum=free and isinstance(self.space.rule, Mean))
+        free = math.isfinite(start.expected) and not (tol or plain)
+        momentum = free and isinstance(self.space.rule, Mean)
+        stop = Stop(max_iter, tol, measure=observe, count_moves=observe, momentum=momentum)
         points, probe = self.summary.exact, self.summary.small
         for (fit,) in iterate(self.space, points, [start.centers], stop, probe, start.expected):
             if fit.state == "too few points":

@@ -25,6 +25,8 @@ class Stop:
     tolerance: float = 0.0
     #: Measure the cost even without a tolerance.
     measure: bool = False
+    #: Count the weight that changes cluster in each pass.
+    count_moves: bool = False
     #: Also stop once the centres move less than this.
     precision: float = 0.0
     #: Carry centres on past their next place while they keep their direction. The fit still ends
@@ -49,6 +51,8 @@ class Fit:
     #: The last update before momentum, and for how many passes the direction has held.
     updated: Centers = ()
     streak: int = 0
+    #: The weight that changed cluster in this pass, if that was counted.
+    moved: float = 0.0
     visited: frozenset[int] = field(default=frozenset(), repr=False)
 
 
@@ -119,6 +123,9 @@ def _advance(
         following, streak = _carry_on(space, last, updated)
     elif state == "running" and updated != centers and hash(updated) in last.visited:
         state = "cycle"
+    moved, states = 0.0, (last.centers, last.following)
+    if stop.count_moves and last.passes:
+        moved = space.moved(folds.covering(*states), *states)
     return Fit(
         centers,
         following,
@@ -130,6 +137,7 @@ def _advance(
         forecast,
         updated,
         streak,
+        moved,
         frozenset() if pushing else last.visited | {hash(centers)},
     )
 

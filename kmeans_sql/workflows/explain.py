@@ -4,9 +4,8 @@ import time
 from dataclasses import replace
 
 from kmeans_sql.analysis.steps import Explanation
-from kmeans_sql.analysis.walk import walk
+from kmeans_sql.analysis.walk import observable, walk
 from kmeans_sql.engines.base import Engine
-from kmeans_sql.fit.starts import Start
 from kmeans_sql.options import Definition
 from kmeans_sql.results.numbering import number
 from kmeans_sql.results.publish import Outcome, summarise
@@ -24,15 +23,13 @@ def explain(
     require_k(definition)
     with engine.transaction(source.whole, timeout):
         fitting, start, warnings = begin_fit(engine, source, definition)
-        # A start with no forecast gets no momentum, so these are plain Lloyd's iterations.
-        fits = list(fitting.passes(Start(start.centers)))
+        fits = list(fitting.passes(start, plain=True, observe=observable(fitting)))
         dataset, name = fitting.dataset, definition.model or str(source)
         model = number(name, definition, dataset.features, fits[-1].centers)
         outcome = Outcome(dataset, model, fits[-1], warnings)
         result = summarise(outcome, None, started)
-        path = [start.centers, *(fit.following for fit in fits)]
         limit = min(max_rows, MAX_DISTANCES // (model.k * len(fits)))
-        steps = tuple(walk(fitting, outcome, path, rows=result.rows <= limit))
+        steps = tuple(walk(fitting, result, outcome, start.centers, fits, result.rows <= limit))
     notes = []
     if result.rows > limit > 0:
         notes.append(

@@ -112,6 +112,20 @@ def test_a_large_table_has_no_distances(box):
     assert "--show-rows" in found.notes[0] and "--init first" in found.notes[1]
 
 
+@pytest.mark.engines("duckdb", "postgresql")
+def test_the_passes_over_a_folded_table_are_those_of_plain_lloyd(box):
+    points = np.random.default_rng(5).lognormal(size=(50_000, 2))
+    found = explain(box, points, centers=points[:4].tolist())
+    ids, centers, before = np.array(found.result.fitted.ids), points[:4], -1
+    assert len(found.steps) == lloyd(points, centers).passes
+    for step in found.steps:
+        labels = nearest(points, centers)
+        assert step.moved_rows == (labels != before).sum()
+        assert step.sse == approx(((points - centers[labels]) ** 2).sum(), rel=1e-9)
+        assert step.sizes == tuple(np.bincount(ids[labels] - 1))
+        centers, before = np.array([points[labels == j].mean(axis=0) for j in range(4)]), labels
+
+
 def test_export_has_a_sheet_for_each_iteration(box, tmp_path):
     box.create("t", {"name": "TEXT", "a": "FLOAT"}, [["=1+1", 0.0], ["b", 2.0], ["c", 9.0]])
     box.db.explain(
