@@ -1,12 +1,10 @@
 """A fit for each k that is being considered, and its measurements."""
 
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import replace
 
 from kmeans_sql.analysis.partition import Partition
 from kmeans_sql.analysis.probe import own_chance
-from kmeans_sql.analysis.together import Together, search_together
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.lloyd import Stop, converge
@@ -14,10 +12,10 @@ from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.summary import Summary, sample
 
-#: Up to so many points, each k is fitted just as `run` would. More are fitted on as many.
+#: Up to so many points, each k is fitted on all of them. More are fitted on as many.
 MAX_EXACT = 20_000
 #: Up to so many points are all measured. More are measured on a sample of the second size.
-MAX_MEASURED, MEASURED_SAMPLE = 1_000_000, 300_000
+MAX_MEASURED, MEASURED_SAMPLE = 200_000, 100_000
 REFINE = Stop(10, 5e-4)
 
 
@@ -34,9 +32,7 @@ class Candidates:
     def add(self, ks: Iterable[int]) -> None:
         space, census = self.fitting.space, self.fitting.dataset.census
         new = [k for k in ks if k not in self.centers]
-        exact = self.fitted is self.fitting.summary.exact
-        fits = map(self._fit, new) if exact or not new else self._fit_sample(new)
-        for k, centers in zip(new, fits, strict=True):
+        for k, centers in zip(new, self._fit(new) if new else [], strict=True):
             space.engine.progress(f"Trying k = {k}")
             self.centers[k] = centers
             partition = Partition.measure(space, self.measured, centers)
@@ -51,25 +47,13 @@ class Candidates:
         pool = summary.middle if summary.middle.rows > size else summary.exact
         return space.keep(sample(dataset, space, pool, size, own_chance(self.fitting, f"{size}")))
 
-    def _afresh(self) -> Fitting:
-        """With the chance as `run` would find it, whichever fits came before."""
-        return replace(self.fitting, chance=copy(self.fitting.chance))
-
-    def _fit(self, k: int) -> Centers:
-        fitting = self._afresh()
-        fit = fitting.finish(fitting.start(k))
-        if fit.state in ("limit", "cycle"):
-            self.unsettled.add(k)
-        return fit.centers
-
-    def _fit_sample(self, ks: Sequence[int]) -> list[Centers]:
-        fitting = self._afresh()
-        space, small, asked = fitting.space, fitting.summary.small, fitting.definition
-        if asked.init == "auto" and not asked.restarts and type(space.rule) is Mean:
-            space = Together(space.engine, space.metric, space.rule, space.xs)
-            starts = search_together(space, small, ks, fitting.chance)
-            fits = converge(space, self.fitted, starts, replace(REFINE, momentum=True))
+    def _fit(self, ks: Sequence[int]) -> list[Centers]:
+        fitting, small = self.fitting, self.fitting.summary.small
+        if self.fitted is not fitting.summary.exact:
+            starts = replace(fitting, summary=Summary(small, small, self.fitted)).starts(ks)
+            stop = replace(REFINE, momentum=isinstance(fitting.space.rule, Mean))
+            fits = converge(fitting.space, self.fitted, [start.centers for start in starts], stop)
             return [fit.following for fit in fits]
-        fitting = replace(fitting, summary=Summary(small, small, self.fitted))
-        starts = [fitting.start(k).centers for k in ks]
-        return [converge(space, self.fitted, [start], REFINE)[0].following for start in starts]
+        fits = list(map(fitting.finish, fitting.starts(ks)))
+        self.unsettled |= {len(fit.centers) for fit in fits if fit.state in ("limit", "cycle")}
+        return [fit.centers for fit in fits]

@@ -8,7 +8,8 @@ from operator import mul
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.chance import Chance
 from kmeans_sql.fit.metric import Center
-from kmeans_sql.fit.space import MAX_BATCH_COLUMNS, Space
+from kmeans_sql.fit.operand import MAX_BATCH_COLUMNS
+from kmeans_sql.fit.space import Space
 
 #: So many axes are found one by one. The rest share what variance is left.
 MAX_AXES = 16

@@ -12,6 +12,8 @@ from kmeans_sql.fit.summary import sample
 
 #: At most so many points, and fewer where their pairs would have more coordinates than this.
 MAX_POINTS, MAX_PAIR_COORDINATES = 2_000, 128_000_000
+#: More points are sampled down to so many.
+SAMPLE_SIZE = 1_200
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Probe:
         size = min(MAX_POINTS, math.isqrt(MAX_PAIR_COORDINATES // len(space.xs)))
         if summary.exact.rows <= size:
             return cls(_shuffled(space, summary.small, chance))
+        size = min(size, SAMPLE_SIZE)
         drawn = Points(f"({sample(dataset, space, summary.middle, size, chance)})", size)
         merged = Points(f"({space.render('distinct', drawn)})", size)
         unit = 2 * dataset.census.weight / size * (1 + 1e-9)

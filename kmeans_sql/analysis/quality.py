@@ -10,7 +10,7 @@ from kmeans_sql.fit.space import Space
 def silhouettes(space: Space, probe: Probe, batch: Sequence[Centers]) -> list[float | None]:
     """The mean silhouette of each fit. The distances are computed once for all of them."""
     engine = space.engine
-    assignments = [space.assign(probe.points, [centers], ["id"]) for centers in batch]
+    assignments = [space.assign(probe.points, centers, ["id"]) for centers in batch]
     labelled = space.keep(space.render("analysis/labels", probe.points, assignments=assignments))
     distance = space.metric.published(
         engine.dialect, [f"a.{x}" for x in space.xs], [f"b.{x}" for x in space.xs]

@@ -6,28 +6,20 @@ One statement advances them all, where a statement for each would cost more than
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from typing import Self
 
-from kmeans_sql.analysis.together import Together
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.lloyd import Stop, iterate
 from kmeans_sql.fit.mean import Mean
-from kmeans_sql.fit.metric import Center, Centers, Metric
-from kmeans_sql.fit.operand import operand
+from kmeans_sql.fit.metric import Centers, Metric
+from kmeans_sql.fit.operand import Fits, Operand, operand
 from kmeans_sql.fit.space import Space, Tally
 
 STOP = Stop(6, 2e-3)
 
 
-class _Owned(tuple[Center, ...]):
-    """Centres that know their part."""
-
-    part: int
-
-
 @dataclass(frozen=True)
-class Trials(Together):
+class Trials(Space):
     """Euclidean means on points that have a column `part`."""
 
     #: How a point's part must compare with a fit's, for the point to be one of that fit's.
@@ -53,24 +45,13 @@ class Trials(Together):
             self.parts[:] = [p for p, f in zip(parts, fits, strict=True) if f.state == "running"]
         return [fit.following for fit in fits]
 
-    def padded(self, batch: Sequence[Centers]) -> Sequence[Centers]:
-        owned = [_Owned(centers) for centers in super().padded(batch)]
-        for centers, part in zip(owned, self.parts, strict=True):
-            centers.part = part
-        return owned
-
-    def assign(
-        self,
-        points: Points,
-        batch: Sequence[Centers],
-        carry: Sequence[str] = (),
-        joined: bool = True,
-        measure: bool = False,
-        margin: float | None = None,
-    ) -> str:
+    def operand(self, points: Points, fits: Fits) -> Operand:
         dialect = self.engine.dialect
-        centers = operand(dialect, self.metric, batch, points.rows, joined=True)
-        own = dialect.macro("pick", "fit + 1", [cast(_Owned, fit).part for fit in batch])
+        centers = operand(dialect, self.metric, list(fits.values()), points.rows, joined=True)
+        own = dialect.macro("pick", "fit + 1", [self.parts[index] for index in fits])
         # The table ends the FROM clause, so its condition applies before any score is computed.
-        centers = replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
-        return assign(dialect, self.metric, points.sql, centers, ["w", *carry], measure, margin)
+        return replace(centers, table=f"{centers.table}\nWHERE part {self.relation} {own}")
+
+    def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
+        """Centres that agree to nine digits are settled enough for a comparison."""
+        return 0

@@ -37,7 +37,7 @@ class Worksheet:
         sql = self._space.render(
             "analysis/distances",
             self._points,
-            assigned=self._space.assign(self._points, [model.centers], ["id"]),
+            assigned=self._space.assign(self._points, model.centers, ["id"]),
             centers=[model.point(i) for i in range(1, model.k + 1)],
             metric=model.metric,
         )

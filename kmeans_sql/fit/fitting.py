@@ -1,7 +1,8 @@
 """A whole fit: summarise, start, and iterate on all rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from kmeans_sql.fit.geometry import space_for
 from kmeans_sql.fit.lloyd import Fit, Stop, iterate
 from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.space import Space
-from kmeans_sql.fit.starts import Start, choose_start
+from kmeans_sql.fit.starts import Start, choose_starts
 from kmeans_sql.fit.summary import Summary, distinct, summarise
 from kmeans_sql.options import Definition
 
@@ -34,7 +35,12 @@ class Fitting:
         return cls(dataset, definition, space, summarise(dataset, space, k, chance), chance)
 
     def start(self, k: int) -> Start:
-        return choose_start(self.dataset, self.space, self.summary, self.definition, k, self.chance)
+        return self.starts([k])[0]
+
+    def starts(self, ks: Sequence[int]) -> list[Start]:
+        """A start for each k. They are the same whichever fits came before."""
+        chance = copy(self.chance)
+        return choose_starts(self.dataset, self.space, self.summary, self.definition, ks, chance)
 
     def passes(self, start: Start, plain: bool = False, observe: bool = False) -> Iterator[Fit]:
         """Iterate on all rows, and yield the state after each assignment pass.

@@ -82,7 +82,8 @@ class Folds:
         parts = (min(max(MIN_SHARE, cheap / 2), MAX_SHARE), MAX_SHARE)
         least, most = (self._keeping(centers, share * part) for part in parts)
         margin = min(max(2 * forecast, self._outrun, least), most)
-        return margin if margin > 2.5 * step else 0
+        # Before the first pass there is no step to go by.
+        return margin if margin > (2.5 * step or forecast / 2) else 0
 
     def _keeping(self, centers: Centers, share: float) -> float:
         """The margin under which this share of all rows is expected to lie."""

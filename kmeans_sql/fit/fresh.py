@@ -1,11 +1,12 @@
 """How much better a fit from scratch would be than given centres."""
 
 from kmeans_sql.data.points import Points
+from kmeans_sql.fit.effort import Effort
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.geometry import stand_in
 from kmeans_sql.fit.lloyd import Stop, converge
 from kmeans_sql.fit.metric import Centers
-from kmeans_sql.fit.search import EFFORT, breathe
+from kmeans_sql.fit.search import breathe
 from kmeans_sql.fit.space import Space
 
 #: A fresh fit is clearly better if it would lower the SSE by this fraction.
@@ -22,8 +23,10 @@ def fresh_gain(fitting: Fitting, centers: Centers) -> float:
     space, small, k = fitting.space, fitting.summary.small, len(centers)
     if k == 1:
         return 0.0
-    tries = min(max(EFFORT // (small.rows * k * (len(space.xs) + 2)), 2), MAX_TRIES)
-    fits = breathe(stand_in(space), small, [centers] * tries, max(k // 3, 1), fitting.chance)
+    tries = max(Effort(max_fits=MAX_TRIES).fits(space, small, k), 2)
+    fits = breathe(
+        stand_in(space), small, [centers] * tries, [max(k // 3, 1)] * tries, fitting.chance
+    )
     best = min(fits, key=lambda fit: fit.cost).following
     # A mean that stands in for a medoid would look better than any medoid can be.
     (rival,) = converge(space, small, [best], Stop(0))

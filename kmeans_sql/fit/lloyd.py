@@ -8,8 +8,9 @@ from typing import Literal
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.fold import Folds
-from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.metric import Centers, Metric
 from kmeans_sql.fit.space import Space, Tally
+from kmeans_sql.fit.ward import rounded
 
 State = Literal["running", "converged", "tolerance", "limit", "cycle", "too few points"]
 #: Only plain iterations are sure to end, so momentum does not last for ever.
@@ -55,6 +56,10 @@ class Fit:
     moved: float = 0.0
     visited: frozenset[int] = field(default=frozenset(), repr=False)
 
+    def radius(self, metric: Metric) -> float:
+        """The typical distance from a point to its centre, if the cost was measured."""
+        return math.pow(max(self.cost, 0) / sum(self.weights), 0.5 if metric.squared else 1)
+
 
 def iterate(
     space: Space,
@@ -97,6 +102,10 @@ def converge(
 ) -> list[Fit]:
     """The fits once they have all ended."""
     return deque(iterate(space, points, starts, stop, probe), maxlen=1).pop()
+
+
+def best_first(fits: Sequence[Fit]) -> list[Fit]:
+    return sorted(fits, key=lambda fit: rounded(fit.cost))
 
 
 def _advance(

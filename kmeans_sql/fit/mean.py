@@ -14,7 +14,7 @@ class Mean:
         return metric.euclidean
 
     def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
-        assigned = space.assign(points, [centers], margin=margin)
+        assigned = space.assign(points, centers, margin=margin)
         return space.keep(space.render("fold", points, assigned=assigned))
 
     def also_kept(self, space: Space, points: Points, centers: Centers) -> list[Row]:

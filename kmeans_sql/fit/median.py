@@ -42,7 +42,7 @@ class Median:
         return not measure
 
     def also_kept(self, space: Space, points: Points, centers: Centers) -> list[Row]:
-        shape = {"assigned": space.assign(points, [centers]), "centers": centers}
+        shape = {"assigned": space.assign(points, centers), "centers": centers}
         return space.engine.query(space.render("centers/inside_boxes", points, **shape))
 
     def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
@@ -73,7 +73,7 @@ class Median:
 def _box(
     space: Space, points: Points, centers: Centers, margin: float, reaches: Sequence[float]
 ) -> Boxed:
-    assigned = space.assign(points, [centers], margin=margin)
+    assigned = space.assign(points, centers, margin=margin)
     shape = {"assigned": assigned, "centers": centers, "reaches": reaches}
     kept = space.keep(space.render("centers/median_fold", points, **shape))
     return Boxed(kept.sql, kept.rows, parent=points, centers=centers, reaches=reaches)

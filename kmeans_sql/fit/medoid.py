@@ -42,7 +42,7 @@ def _medoids(
     space: Space, points: Points, centers: Centers, tally: Tally, count: int
 ) -> tuple[Center | None, ...]:
     many, anchors = points.rows >= MANY_ROWS, tally.centers
-    table = space.engine.scratch(space.assign(points, [centers]), large=many)
+    table = space.engine.scratch(space.assign(points, centers), large=many)
     pending = {i: (a, c) for i, (a, c) in enumerate(zip(anchors, centers, strict=True), 1) if a}
     found: dict[int, Center] = {}
     for radius in (_near(space, points, tally), ANYWHERE) if many else (ANYWHERE,):

@@ -1,6 +1,5 @@
 """Distances. `syntax.sql` has their SQL; this has what the driver must know of them."""
 
-import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,11 +40,14 @@ class Metric:
 
     def movement(self, before: Centers, after: Centers) -> float:
         """The two largest moves of a centre together: the most that a margin can have changed."""
-        return sum(heapq.nlargest(2, map(self.between, before, after)))
+        between = math.dist if self.euclidean else self.between
+        return sum(sorted(map(between, before, after))[-2:])
 
     def project(self, point: Sequence[float]) -> Center:
         """The nearest place that a centre can be."""
-        length = (math.hypot(*point) if self.unit_length else 0) or 1
+        if not self.unit_length:
+            return tuple(point)
+        length = math.hypot(*point) or 1
         return tuple(coordinate / length for coordinate in point)
 
     def published(self, dialect: Dialect, xs: Sequence[str], cs: Sequence[str]) -> str:

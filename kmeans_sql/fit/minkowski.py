@@ -13,7 +13,7 @@ class MinkowskiMean(Mean):
         return not measure
 
     def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
-        assigned, columns = space.assign(points, [centers], margin=margin), ", ".join(space.xs)
+        assigned, columns = space.assign(points, centers, margin=margin), ", ".join(space.xs)
         folded = space.keep(space.render("fold", points, assigned=assigned, homes=True))
         means = space.engine.query(
             f"SELECT home, {columns} FROM {folded.sql} AS folded WHERE home IS NOT NULL"

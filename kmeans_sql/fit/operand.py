@@ -1,6 +1,7 @@
 """The forms that centres take in a statement. All give the same clusters; they differ in speed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, starmap
@@ -19,6 +20,10 @@ MAX_DOT_ERROR = 2e-8
 MIN_PACKED, ALWAYS_PACKED = 5, 10
 #: From so many centres, a column for each takes longer to plan than a stack takes to run.
 ALWAYS_STACKED = 40
+#: Unless they are stacked, a fit's centres are the columns of one row, and engines limit those.
+MAX_BATCH_COLUMNS = 900
+
+Fits = dict[int, Centers]
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,20 @@ class Operand:
     stack: str = ""
 
 
-def stacks(dialect: Dialect, metric: Metric) -> bool:
-    """Whether a fit's centres can be one value, so that fits of any k can share a statement."""
+def sharing(dialect: Dialect, metric: Metric, batch: Sequence[Centers]) -> list[Fits]:
+    """The fits that can share a statement, by their place in the batch."""
+    if _stacks(dialect, metric):
+        return [dict(enumerate(batch))]
+    widest, groups = MAX_BATCH_COLUMNS // (len(batch[0][0]) + 1), defaultdict[int, Fits](dict)
+    padded = min(max(map(len, batch)), widest) if dialect.slow_statements else 0
+    for place, centers in enumerate(batch):
+        # A repeated centre gets no points, since a tie goes to the first.
+        centers += centers[:1] * (padded - len(centers))
+        groups[len(centers) if len(centers) <= widest else -place][place] = centers
+    return list(groups.values())
+
+
+def _stacks(dialect: Dialect, metric: Metric) -> bool:
     return dialect.packs_points and metric.power == 2
 
 
@@ -64,7 +81,7 @@ def operand(
     dot = metric.euclidean and not distances and all(map(_well_conditioned, batch))
     rounding = dialect.number(max(len(c) * _rounding(c) for c in batch)) if dot else ""
     joined = joined or len(batch) > 1
-    if stacks(dialect, metric):
+    if _stacks(dialect, metric):
         few = rows <= dialect.cheap_rows
         lists = [pack(centers, dot) for centers in batch]
         if not apart and (joined or few or k >= ALWAYS_STACKED):

@@ -10,15 +10,16 @@ from kmeans_sql.fit.space import Space
 
 
 def grow(
-    space: Space, points: Points, batch: Sequence[Centers], count: int, chance: Chance
+    space: Space, points: Points, batch: Sequence[Centers], counts: Sequence[int], chance: Chance
 ) -> list[Centers]:
-    """Give each fit up to `count` more centres, each from a different cluster.
+    """Give each fit up to its count of new centres, each from a different cluster.
 
     A cluster is chosen in proportion to its cost and a point in proportion to its share of that,
     which for one centre is exactly k-means++.
     """
     grown = []
-    for centers, drawn in zip(batch, _draw(space, points, batch, chance, True), strict=True):
+    draws = _draw(space, points, batch, chance, True)
+    for centers, drawn, count in zip(batch, draws, counts, strict=True):
         times = [-math.log(1 - chance.random()) for _ in centers]
         race = sorted((t / row[0], row[1]) for t, row in zip(times, drawn, strict=True) if row)
         grown.append((*centers, *(point for _, point in race[:count])))
@@ -38,11 +39,15 @@ def seed(
     firsts = _draw(space, points, [origin] * fits, chance, False)
     batch: list[Centers] = [(drawn[0][1],) if drawn[0] else origin for drawn in firsts]
     while (size := max(map(len, batch))) < k:
-        batch = grow(space, points, batch, min(pace(size), k - size), chance)
+        batch = grow(space, points, batch, [min(pace(size), k - size)] * fits, chance)
         if max(map(len, batch)) == size:
             break
-    # With too few points to draw from, repeat a centre: Lloyd moves it to the farthest row.
-    return [centers + centers[:1] * (k - len(centers)) for centers in batch]
+    return [filled(centers, k) for centers in batch]
+
+
+def filled(centers: Centers, k: int) -> Centers:
+    """With too few points to choose from, repeat a centre: Lloyd moves it to the farthest row."""
+    return centers + centers[:1] * (k - len(centers))
 
 
 def _draw(

@@ -1,7 +1,6 @@
 """A geometry on an engine: the statements that a fit is made of."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,10 +8,7 @@ from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Center, Centers, Metric
-from kmeans_sql.fit.operand import operand, stacks
-
-#: A batch's centres are the columns of one row, and engines limit the number of columns.
-MAX_BATCH_COLUMNS = 900
+from kmeans_sql.fit.operand import Fits, Operand, operand, sharing
 
 
 @dataclass(frozen=True)
@@ -63,17 +59,18 @@ class Space:
     def assign(
         self,
         points: Points,
-        batch: Sequence[Centers],
+        centers: Centers,
         carry: Sequence[str] = (),
-        joined: bool = False,
-        measure: bool = False,
         margin: float | None = None,
     ) -> str:
-        """The assignment SELECT, with the weights."""
-        dialect, apart = self.engine.dialect, margin is not None
-        centers = operand(dialect, self.metric, batch, points.rows, apart=apart, joined=joined)
+        """The assignment SELECT for one fit, with the weights."""
+        dialect = self.engine.dialect
+        terms = operand(dialect, self.metric, [centers], points.rows, apart=margin is not None)
+        return self._assign(points, terms, carry, margin=margin)
+
+    def _assign(self, points: Points, terms: Operand, carry: Sequence[str], **how: Any) -> str:
         carried = ["w"] * points.weighted + list(carry)
-        return assign(dialect, self.metric, points.sql, centers, carried, measure, margin)
+        return assign(self.engine.dialect, self.metric, points.sql, terms, carried, **how)
 
     def by_cluster(
         self,
@@ -89,40 +86,31 @@ class Space:
         The result has the rest of the row for each fit and cluster, or None if there was none.
         """
         found: list[list[Row | None]] = [[None] * len(centers) for centers in batch]
-        for members in self._groups(batch):
-            joined, fits = self.engine.dialect.compiles_literals, [batch[i] for i in members]
-            assigned = self.assign(points, fits, carry, joined, measure=measure)
-            shape = {"assigned": assigned, "batch": len(members) > 1, "measure": measure}
-            for row in self.engine.query(self.render(template, points, **shape, **context)):
-                found[members[row[0]]][row[1] - 1] = row[2:]
+        for fits in sharing(self.engine.dialect, self.metric, batch):
+            assigned = self._assign(points, self.operand(points, fits), carry, measure=measure)
+            shape, places = {"batch": len(fits) > 1, "measure": measure}, list(fits)
+            sql = self.render(template, points, assigned=assigned, **shape, **context)
+            for row in self.engine.query(sql):
+                found[places[row[0]]][row[1] - 1] = row[2:]
         return found
 
-    def _groups(self, batch: Sequence[Centers]) -> Iterator[list[int]]:
-        """The fits that can share a statement."""
-        if stacks(self.engine.dialect, self.metric):
-            yield list(range(len(batch)))
-            return
-        by_k = defaultdict(list)
-        for index, centers in enumerate(batch):
-            by_k[len(centers)].append(index)
-        for k, members in by_k.items():
-            if k * (len(self.xs) + 1) <= MAX_BATCH_COLUMNS:
-                yield members
-            else:
-                yield from ([index] for index in members)
+    def operand(self, points: Points, fits: Fits) -> Operand:
+        """The centres of the fits that share a statement, which come by their place in a batch."""
+        dialect, batch = self.engine.dialect, list(fits.values())
+        return operand(dialect, self.metric, batch, points.rows, joined=dialect.compiles_literals)
 
     def moved(self, points: Points, earlier: Centers, later: Centers) -> float:
         """The weight of the points whose nearest centre differs between two sets of centres."""
         first = (
-            f"(SELECT *, cluster AS earlier FROM ({self.assign(points, [earlier])}) AS first_pass)"
+            f"(SELECT *, cluster AS earlier FROM ({self.assign(points, earlier)}) AS first_pass)"
         )
-        second = self.assign(Points(first, points.rows, points.weighted), [later], ["earlier"])
+        second = self.assign(Points(first, points.rows, points.weighted), later, ["earlier"])
         return float(self.engine.value(self.render("moved", points, assigned=second)))
 
     def farthest(self, points: Points, centers: Centers, count: int) -> list[Center]:
         """Up to `count` distinct points that are not at a centre, the farthest from one first."""
         dialect = self.engine.dialect
         exact = operand(dialect, self.metric, [centers], points.rows, distances=True)
-        assigned = assign(dialect, self.metric, points.sql, exact, measure=True)
+        assigned = self._assign(points, exact, (), measure=True)
         sql = self.render("farthest", points, assigned=assigned, count=count, distinct=count > 1)
         return [row[:-1] for row in self.engine.query(sql) if row[-1] > 0]

@@ -38,10 +38,15 @@ def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary
     exact = dataset.points
     affordable = min(exact.rows // SMALL_RATIO, MAX_AFFORDABLE)
     size = max(MIN_ROWS, k * max(ROWS_PER_CLUSTER, 4 * len(space.xs)), affordable)
-    if exact.rows > max(SMALL_TABLE, 2 * size):
+    few = max(SMALL_TABLE, 2 * size)
+
+    def thinned(points: Points) -> Points:
+        rows = max(min(points.rows / MIDDLE_RATIO, MAX_MIDDLE), size)
+        return space.keep(sample(dataset, space, points, rows, chance))
+
+    if exact.rows > few:
         space.engine.progress(f"Sampling {exact.rows:,} rows")
-        lazy = replace(exact, sql=replace(dataset.reader, lazy=True).points())
-        middle = _sample(dataset, space, lazy, _middle_size(exact, size), chance)
+        middle = thinned(replace(exact, sql=replace(dataset.reader, lazy=True).points()))
         if _is_fair(dataset, space, middle):
             return _nested(dataset, space, exact, middle, size, chance)
         space.engine.drop_scratch(middle.sql)
@@ -49,18 +54,13 @@ def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary
     exact = distinct(space, exact)
     if exact.rows < k:
         raise dataset.too_few_points(k, exact.rows)
-    if exact.rows <= max(SMALL_TABLE, 2 * size):
+    if exact.rows <= few:
         return Summary(exact, exact, exact)
-    middle = _sample(dataset, space, exact, _middle_size(exact, size), chance)
-    return _nested(dataset, space, exact, middle, size, chance)
+    return _nested(dataset, space, exact, thinned(exact), size, chance)
 
 
 def distinct(space: Space, points: Points) -> Points:
     return space.keep(space.render("distinct", points))
-
-
-def _middle_size(points: Points, size: int) -> float:
-    return max(min(points.rows / MIDDLE_RATIO, MAX_MIDDLE), size)
 
 
 def _nested(
@@ -71,10 +71,6 @@ def _nested(
         return Summary(small, small, exact)
     sampled = Points(f"({sample(dataset, space, middle, size, chance)})", size)
     return Summary(distinct(space, sampled), middle, exact)
-
-
-def _sample(dataset: Dataset, space: Space, points: Points, size: float, chance: Chance) -> Points:
-    return space.keep(sample(dataset, space, points, size, chance))
 
 
 def sample(dataset: Dataset, space: Space, points: Points, size: float, chance: Chance) -> str:

@@ -106,7 +106,7 @@ def _rulers(fitting: Fitting, centers: Centers) -> list[Ruler]:
     engine, points = fitting.dataset.engine, fitting.summary.small
     centers = tuple(sorted(centers, key=sum))
     unweighted = Points(points.sql, points.rows, weighted=False)
-    assigned = engine.scratch(fitting.space.assign(unweighted, [centers], ["h"])).sql
+    assigned = engine.scratch(fitting.space.assign(unweighted, centers, ["h"])).sql
     rows = engine.query(f"SELECT cluster, COUNT(*) AS n FROM {assigned} AS a GROUP BY cluster")
     counts: dict[int, int] = dict(rows)
     sizes = [counts.get(i, 0) for i in range(1, len(centers) + 1)]

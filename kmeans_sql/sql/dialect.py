@@ -1,7 +1,7 @@
 """What differs between engines' SQL, as data. Code asks what a dialect can do, not its name."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -35,8 +35,11 @@ class Dialect:
     folds_names: bool = False
     #: A scan of this many rows costs about as much as sending one more statement.
     cheap_rows: int = 4_000
-    #: Whether a point can be packed into one value, whose distance is quicker than a long
-    #: sum. It needs the macros pack, packed_literal and packed_distance.
+    #: Whether a statement costs more than all the rows of a summary, so that a search should try
+    #: more fits in fewer statements.
+    slow_statements: bool = False
+    #: Whether a point can be packed into a list, which scores quicker than a long sum. It needs
+    #: the template assign_stacked and the macros for packing.
     packs_points: bool = False
     #: Whether it has the template packed_moves, which compares integer keys as bitmaps.
     packs_keys: bool = False
@@ -60,6 +63,9 @@ class Dialect:
             raise InputError("The values are too large to compute with. Scale them down first.")
         digits = repr(float(value))
         return self.float_literal.format(digits if "e" in digits else digits + "e0")
+
+    def numbers(self, values: Iterable[float]) -> str:
+        return ", ".join(map(self.number, values))
 
     def text(self, value: str) -> str:
         """A string literal."""

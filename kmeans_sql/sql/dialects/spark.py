@@ -15,4 +15,5 @@ SPARK = Dialect(
     max_name_bytes=100,
     compiles_literals=True,
     cheap_rows=1_000_000,
+    slow_statements=True,
 )

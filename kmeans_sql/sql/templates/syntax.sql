@@ -1,5 +1,6 @@
 {# Expressions that engines spell differently. <dialect>/own_syntax.sql replaces any of them,
-   and defines hash(values): a BIGINT from 0 to 2^31 - 1 that depends on the values alone. #}
+   and defines hash(values): a BIGINT from 0 to 2^31 - 1 that depends on the values alone.
+   It may define wide_hash(values), which is the same over all of a BIGINT's bits. #}
 
 {% macro least(values) %}
 {{ values[0] if values | length == 1 else "LEAST(" ~ values | join(", ") ~ ")" }}
@@ -86,6 +87,6 @@ POWER({% for x in xs %}{{ " + " if not loop.first }}{{ sql.raised("(ABS(" ~ x ~ 
 {# Rows of floats as the table `centers`, whose first column `fit` counts from 0. #}
 {% macro centers_table(rows, columns) %}
 {% set literals = [] %}
-{% for row in rows %}{{ literals.append([loop.index0] + row | map("literal") | list) or "" }}{% endfor %}
+{% for row in rows %}{{ literals.append([loop.index0, dialect.numbers(row)]) or "" }}{% endfor %}
 {{ sql.inline_table(literals, "centers", ["fit"] + columns) }}
 {%- endmacro %}
