@@ -196,6 +196,13 @@ class PostgreSQLEngine(Engine):
             hashed = f"hashtextextended(CAST({self.dialect.quote(columns[0].name)} AS TEXT), 0)"
             if self._all_differ(relation, [hashed]):
                 return True
+        if len(columns) == 1 and columns[0].type in ("integer", "bigint"):
+            # Bitmaps are quicker than a sort where the values lie close, as serial numbers do.
+            shape = {"relation": relation, "name": self.dialect.quote(columns[0].name)}
+            if (
+                repeated := self.value(self.dialect.render("repeated_serials", **shape))
+            ) is not None:
+                return not repeated
         return super().is_unique(relation, columns)
 
     def replace_table(self, table: Table, select: str) -> None:

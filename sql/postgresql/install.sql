@@ -91,14 +91,15 @@ DECLARE
             COALESCE(own_x2, SUM(x2) / CAST(COUNT(*) AS DOUBLE PRECISION)) AS x2
         FROM (
             SELECT
-                x1, x2, cluster,
+                x1, x2,
+                cluster AS place,
                 CASE WHEN rival <> cluster THEN x1 END AS own_x1,
                 CASE WHEN rival <> cluster THEN x2 END AS own_x2
             FROM (
                 %s OFFSET '0'::bigint
             ) AS assigned
         ) AS sorted
-        GROUP BY cluster, own_x1, own_x2
+        GROUP BY place, own_x1, own_x2
     $sql$;
     v_update CONSTANT text := $sql$
         SELECT cluster, ARRAY[x1, x2]

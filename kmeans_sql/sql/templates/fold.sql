@@ -1,20 +1,27 @@
 {# Points with no rival within the margin collapse into one row for each cluster.
-   The others stay as they are, equal ones together. #}
+   The others stay as they are, equal ones together.
+
+   Grouping by many columns takes longer than scoring. So where there is a 64-bit hash, points
+   are equal if that and their first coordinate are. #}
 {% set times = "w * " if weighted else "" %}
 {% set weight = "SUM(w)" if weighted else dialect.as_float(sql.count()) %}
+{% set hashed = sql.wide_hash is defined and xs | length > 2 %}
+{% set own = xs[:1] if hashed else xs %}
 SELECT
     {{ weight }} AS w
 {%- if homes is defined %},
-    CASE WHEN own_x1 IS NULL THEN cluster END AS home
+    CASE WHEN own_x1 IS NULL THEN place END AS home
 {%- endif %}
 {%- for x in xs %},
-    COALESCE(own_{{ x }}, SUM({{ times }}{{ x }}) / {{ weight }}) AS {{ x }}
+{% set mean = "SUM(" ~ times ~ x ~ ") / " ~ weight %}
+    {{ "COALESCE(own_" ~ x ~ ", " ~ mean ~ ")" if x in own else mean }} AS {{ x }}
 {%- endfor %}
 
 FROM (
     SELECT
-        {{ "w, " if weighted }}{{ xs | join(", ") }}, cluster
-{%- for x in xs %},
+        {{ "w, " if weighted }}{{ xs | join(", ") }},
+        {{ "CASE WHEN rival <> cluster THEN " ~ sql.wide_hash(xs[1:]) ~ " ELSE cluster END" if hashed else "cluster" }} AS place
+{%- for x in own %},
         CASE WHEN rival <> cluster THEN {{ x }} END AS own_{{ x }}
 {%- endfor %}
 
@@ -22,4 +29,4 @@ FROM (
         {{ assigned | nest(8) }}{{ dialect.fence }}
     ) AS assigned
 ) AS sorted
-GROUP BY cluster{% for x in xs %}, own_{{ x }}{% endfor %}
+GROUP BY place{% for x in own %}, own_{{ x }}{% endfor %}

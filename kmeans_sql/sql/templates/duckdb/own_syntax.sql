@@ -1,3 +1,5 @@
+{% macro wide_hash(values) %}CAST(hash({{ values | join(", ") }}) >> 1 AS BIGINT){% endmacro %}
+
 {% macro hash(values) %}CAST(hash({{ values | join(", ") }}) >> 33 AS BIGINT){% endmacro %}
 
 {% macro pick(position, values) %}[{{ values | join(", ") }}][{{ position }}]{% endmacro %}
