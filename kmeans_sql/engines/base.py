@@ -44,7 +44,7 @@ class Engine(ABC):
 
     def query(self, sql: str) -> list[Row]:
         """Run one statement. One that returns no rows gives its row count as its only value."""
-        with self._statement(sql):
+        with self.statement(sql):
             return self._send(sql)
 
     def value(self, sql: str) -> Any:
@@ -63,7 +63,7 @@ class Engine(ABC):
         return self.dialect.quote(*table.schema.path, table.name)
 
     @contextmanager
-    def _statement(self, sql: str) -> Iterator[None]:
+    def statement(self, sql: str) -> Iterator[None]:
         """Every statement passes here to be timed, echoed and attached to its error."""
         self._check_time()
         started = time.perf_counter()

@@ -141,7 +141,7 @@ class DuckDBEngine(Engine):
         return [Table(schema, name, is_view) for name, is_view in rows]
 
     def columns(self, select: str) -> list[Column]:
-        with self._statement(select):
+        with self.statement(select):
             if len(self.connection.extract_statements(select)) != 1:
                 raise InputError("Give one SELECT, with no semicolon inside it.")
             described = self._send(f"DESCRIBE {select}")

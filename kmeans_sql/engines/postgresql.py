@@ -158,7 +158,7 @@ class PostgreSQLEngine(Engine):
 
     def columns(self, select: str) -> list[Column]:
         sql = f"SELECT * FROM (\n{select}\n) AS described LIMIT 0"
-        with self._statement(sql):
+        with self.statement(sql):
             # Binary results need the extended protocol, which refuses a second statement.
             encoded = sql.encode(self.connection.info.encoding)
             result = self.connection.execute(encoded, prepare=False, binary=True).pgresult

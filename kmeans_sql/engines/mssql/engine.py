@@ -59,7 +59,7 @@ class SQLServerEngine(SQLServerCatalog):
         return self.connection.send(sql)[1]
 
     def _column_names(self, sql: str) -> list[str]:
-        with self._statement(sql):
+        with self.statement(sql):
             return self.connection.send(sql)[0]
 
     def _explain(self, failure: Exception) -> KMeansError:

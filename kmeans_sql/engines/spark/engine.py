@@ -130,7 +130,7 @@ class SparkEngine(Engine):
         if now is None:
             return
         with now.ending:
-            with self._statement("-- Release the cached tables"):
+            with self.statement("-- Release the cached tables"):
                 self._workspace.close()
             for staging in now.stagings.values():
                 if staging.pending:
@@ -167,7 +167,7 @@ class SparkEngine(Engine):
         return True
 
     def _files(self, table: Table) -> set[str]:
-        with self._statement(f"-- List the files of {self.sql(table)}"):
+        with self.statement(f"-- List the files of {self.sql(table)}"):
             return set(self._session.table(self.sql(table)).inputFiles())
 
     def _refresh(self, name: str) -> None:
@@ -186,12 +186,12 @@ class SparkEngine(Engine):
         for path in self._scanned(select) if large else ():
             with suppress(DatabaseError):
                 self._refresh(self.dialect.quote(*path))
-        with self._statement(f"-- Cache as {name}\n{select}"):
+        with self.statement(f"-- Cache as {name}\n{select}"):
             return Scratch(name, self._workspace.keep(name, select))
 
     def drop_scratch(self, name: str) -> None:
         self._scratch.remove(name)
-        with self._statement(f"-- Release {name}"):
+        with self.statement(f"-- Release {name}"):
             self._workspace.release(name)
 
     # Catalog
@@ -220,7 +220,7 @@ class SparkEngine(Engine):
     def columns(self, select: str) -> list[Column]:
         # Spark runs a command as soon as it is parsed, but no command can be a subquery.
         sql = f"SELECT * FROM (\n{select}\n) AS described"
-        with self._statement(sql):
+        with self.statement(sql):
             described = self._session.sql(sql).dtypes
         return [Column(name, sql_type, _kind(sql_type)) for name, sql_type in described]
 

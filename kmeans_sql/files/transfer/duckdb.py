@@ -37,7 +37,7 @@ class DuckDBTransfer(Transfer):
     @contextmanager
     def fetch(self, select: str) -> Iterator[tuple[DuckDBPyConnection, str]]:
         connection = self.engine.connection
-        with explained(connection), self.engine._statement(f"-- Export\n{select}"):
+        with explained(connection), self.engine.statement(f"-- Export\n{select}"):
             yield connection, select
 
 

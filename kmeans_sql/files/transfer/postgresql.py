@@ -53,7 +53,7 @@ class PostgreSQLTransfer(ServerTransfer):
             )
             with (
                 path.open("rb") as file,
-                engine._statement(statement),
+                engine.statement(statement),
                 engine.connection.cursor().copy(self._encoded(statement)) as copy,
             ):
                 while block := file.read(2**17):
@@ -69,7 +69,7 @@ class PostgreSQLTransfer(ServerTransfer):
         engine.query("SET LOCAL DateStyle = ISO")
         with (
             path.open("wb") as file,
-            engine._statement(statement),
+            engine.statement(statement),
             engine.connection.cursor().copy(self._encoded(statement)) as copy,
         ):
             file.writelines(copy)

@@ -16,7 +16,7 @@ class SparkTransfer(ServerTransfer):
     batch_size: ClassVar[int] = 4_000_000
 
     def download(self, select: str, path: Path) -> dict[str, str]:
-        with self.engine._statement(select):
+        with self.engine.statement(select):
             frame = self.engine.link.session.sql(select)
             types = write_values(path, frame.columns, frame.toLocalIterator())
         # PySpark gives an instant in the driver's time zone, which is also DuckDB's default.

@@ -32,7 +32,7 @@ class SQLServerTransfer(ServerTransfer):
         super().insert(table, declared, [row for row in batch if "\\" not in row])
 
     def download(self, select: str, path: Path) -> dict[str, str]:
-        with self.engine._statement(select):
+        with self.engine.statement(select):
             names, rows = self.engine.connection.send(select)
         return write_values(path, names, rows)
 
