@@ -1,12 +1,9 @@
 """Results as text for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import click
-
-from kmeans_sql.cli.session import Session
-from kmeans_sql.results.result import Result
+from kmeans_sql.results.result import Cluster, Result
 
 
 def shown(value: Any) -> str:
@@ -33,8 +30,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     )
 
 
-def describe_result(result: Result) -> str:
-    clusters = result.clusters
+def describe_clusters(clusters: Sequence[Cluster]) -> str:
     header = ["cluster", "label", "rows", *clusters[0].center, "description"]
     rows: list[list[Any]] = [
         [c.id, c.label, c.size, *c.center.values(), c.description] for c in clusters
@@ -43,11 +39,15 @@ def describe_result(result: Result) -> str:
         header.append("medoid")
         for row, cluster in zip(rows, clusters, strict=True):
             row.append(cluster.medoid_key)
+    return table(header, rows)
+
+
+def describe_result(result: Result) -> str:
     skipped = f", {result.skipped_rows:,} skipped for missing values" * bool(result.skipped_rows)
     key = ", ".join(result.key) or "none (name one with --key, or copy columns with --keep)"
     return "\n".join(
         [
-            table(header, rows),
+            describe_clusters(result.clusters),
             "",
             f"Fitted:    {result.rows:,} rows{skipped}; SSE {shown(result.sse)}; "
             f"{result.iterations} iterations; {result.seconds:.2f} s",
@@ -59,8 +59,7 @@ def describe_result(result: Result) -> str:
     )
 
 
-def show_result(session: Session, result: Result, more: str = "") -> None:
-    """Print a result, then any further lines of text. Warnings go to stderr."""
-    session.show(result.to_dict(), lambda: f"{describe_result(result)}\n{more}".rstrip())
-    for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+def saved_files(options: Mapping[str, Any]) -> str:
+    """A further line that names what --export and --plot wrote, if anything."""
+    paths = [options[name] for name in ("export", "plot") if options.get(name)]
+    return f"\nSaved:     {', '.join(paths)}" if paths else ""

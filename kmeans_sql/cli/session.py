@@ -1,23 +1,17 @@
-"""The options that commands share, and the connection and output that they describe."""
+"""A command's connection and output, as its options describe them."""
 
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import click
 
 from kmeans_sql.api import Database, connect
-from kmeans_sql.options import OPTIONS, Group, flag
-
-Command = Callable[..., Any]
-
-timeout_option = click.option(
-    "--timeout", metavar="S", help="Cancel the work on the server after this many seconds."
-)
+from kmeans_sql.cli.options import Command
 
 
 @dataclass(frozen=True)
@@ -42,9 +36,19 @@ class Session:
                 if showing:
                     _progress("")
 
-    def show(self, data: Any, text: Callable[[], str]) -> None:
-        """Print `data` as JSON if that was asked for, else the text."""
-        click.echo(json.dumps(data, default=str) if self.as_json else text())
+    def for_rows(self, file: str | None) -> Self:
+        """This session, or one in memory when the rows come from --file."""
+        if file is None:
+            return self
+        if self.url or self.schema:
+            _warn("--file uses no database. To keep results in one, load the file first.")
+        return replace(self, url=":memory:", schema=None)
+
+    def show(self, data: Any, text: str, warnings: Iterable[str] = ()) -> None:
+        """Print `data` as JSON if that was asked for, else the text. Warnings go to stderr."""
+        click.echo(json.dumps(data, default=str) if self.as_json else text)
+        for warning in warnings:
+            _warn(warning)
 
 
 def with_session(command: Command) -> Command:
@@ -66,19 +70,8 @@ def with_session(command: Command) -> Command:
     return wrapper
 
 
-def model_options(*groups: Group, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Add the options of a model's definition: those of some groups, or all."""
-
-    def decorate(command: Command) -> Command:
-        for name, option in reversed(OPTIONS.items()):
-            if (not groups or option.group in groups) and name not in without:
-                declare = click.option(
-                    flag(name), metavar=option.metavar, help=option.help, multiple=option.repeatable
-                )
-                command = declare(command)
-        return command
-
-    return decorate
+def _warn(message: str) -> None:
+    click.echo(f"Warning: {message}", err=True)
 
 
 def _echo(sql: str, seconds: float) -> None:

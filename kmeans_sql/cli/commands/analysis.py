@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from kmeans_sql.api.analysis import CHOOSE_K_GROUPS, MAX_SHOWN_ROWS, SHOWN_ROWS
-from kmeans_sql.cli.files import connect_unless_file, file_options, saved_files
 from kmeans_sql.cli.group import cli
-from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
+from kmeans_sql.cli.options import file_options, model_options, timeout_option
+from kmeans_sql.cli.printing import saved_files
+from kmeans_sql.cli.session import Session, with_session
 
 
 @cli.command("choose-k")
@@ -36,9 +37,9 @@ def choose_k(session: Session, **options: Any) -> None:
     """
     from kmeans_sql.cli.analysis_text import describe_choice
 
-    with connect_unless_file(session, options, read_only=True) as db:
+    with session.for_rows(options["file"]).connect(read_only=True) as db:
         choice = db.choose_k(**options)
-    _show(session, choice.to_dict(), describe_choice(choice), options, choice.warnings)
+    session.show(choice.to_dict(), describe_choice(choice) + saved_files(options), choice.warnings)
 
 
 @cli.command()
@@ -62,15 +63,7 @@ def explain(session: Session, **options: Any) -> None:
     """
     from kmeans_sql.cli.analysis_text import describe_explanation
 
-    with connect_unless_file(session, options, read_only=True) as db:
+    with session.for_rows(options["file"]).connect(read_only=True) as db:
         explanation = db.explain(**options)
     text = describe_explanation(explanation, rows=not options["export"])
-    _show(session, explanation.to_dict(), text, options, explanation.result.warnings)
-
-
-def _show(
-    session: Session, data: Any, text: str, options: dict[str, Any], warnings: tuple[str, ...]
-) -> None:
-    session.show(data, lambda: f"{text}\n{saved_files(options)}".rstrip())
-    for warning in warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    session.show(explanation.to_dict(), text + saved_files(options), explanation.result.warnings)

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from kmeans_sql.cli.files import reading_options
 from kmeans_sql.cli.group import cli
+from kmeans_sql.cli.options import reading_options, timeout_option
 from kmeans_sql.cli.printing import table
-from kmeans_sql.cli.session import Session, timeout_option, with_session
+from kmeans_sql.cli.session import Session, with_session
 
 
 @cli.command()
@@ -26,12 +26,8 @@ def load(session: Session, **options: Any) -> None:
     """
     with session.connect(create=True) as db:
         loaded = db.load(**options)
-    session.show(
-        loaded.to_dict(),
-        lambda: (
-            f"{table(['column', 'type'], list(loaded.columns.items()))}\n\n"
-            f"Loaded {loaded.rows:,} rows into {loaded.table} in {loaded.database}"
-        ),
+    text = (
+        f"{table(['column', 'type'], list(loaded.columns.items()))}\n\n"
+        f"Loaded {loaded.rows:,} rows into {loaded.table} in {loaded.database}"
     )
-    for warning in loaded.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    session.show(loaded.to_dict(), text, loaded.warnings)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kmeans_sql.cli.group import cli
-from kmeans_sql.cli.printing import shown, table
+from kmeans_sql.cli.printing import describe_clusters, shown, table
 from kmeans_sql.cli.session import Session, with_session
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import flag
@@ -35,7 +35,7 @@ def models(session: Session) -> None:
     ]
     session.show(
         {"models": [model.to_dict() for model in found]},
-        lambda: table(header, rows) if rows else "There are no models. Fit one with `run`.",
+        table(header, rows) if rows else "There are no models. Fit one with `run`.",
     )
 
 
@@ -51,7 +51,7 @@ def show(session: Session, model: str) -> None:
     """
     with session.connect(read_only=True) as db:
         found = db.show(model)
-    session.show(found.to_dict(), lambda: _describe(found))
+    session.show(found.to_dict(), _describe(found))
 
 
 @cli.command()
@@ -75,7 +75,7 @@ def runs(session: Session, model: str | None, limit: int | None) -> None:
         ]
         for run in found
     ]
-    session.show({"runs": [asdict(run) for run in found]}, lambda: table(header, rows))
+    session.show({"runs": [asdict(run) for run in found]}, table(header, rows))
 
 
 @cli.command()
@@ -92,7 +92,7 @@ def label(session: Session, model: str, cluster: str, label: str) -> None:
     """
     with session.connect() as db:
         found = db.label(model, cluster, label)
-    session.show(found.to_dict(), lambda: _describe(found))
+    session.show(found.to_dict(), _describe(found))
 
 
 @cli.command()
@@ -112,9 +112,7 @@ def drop(session: Session, model: str, yes: bool) -> None:
         _confirm(f"Drop {_belongings(model, tables)}?")
     with session.connect() as db:
         tables = db.drop(model)
-    session.show(
-        {"model": model, "dropped": tables}, lambda: f"Dropped {_belongings(model, tables)}."
-    )
+    session.show({"model": model, "dropped": tables}, f"Dropped {_belongings(model, tables)}.")
 
 
 def _confirm(question: str) -> None:
@@ -135,12 +133,10 @@ def _time(moment: datetime) -> str:
 
 
 def _describe(model: "StoredModel") -> str:
-    header = ["cluster", "label", "rows", *model.clusters[0].center, "description"]
-    rows = [[c.id, c.label, c.size, *c.center.values(), c.description] for c in model.clusters]
     options = (f"{flag(name)} {as_typed(value)}" for name, value in model.definition.items())
     return "\n".join(
         [
-            table(header, rows),
+            describe_clusters(model.clusters),
             "",
             f"Options:   {shown(' '.join(options))}",
             f"Key:       {', '.join(model.key) or 'none'}",

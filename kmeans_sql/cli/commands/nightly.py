@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_sql.cli.group import cli
-from kmeans_sql.cli.printing import show_result, shown
-from kmeans_sql.cli.publishing import force_option
-from kmeans_sql.cli.session import Session, model_options, timeout_option, with_session
+from kmeans_sql.cli.options import force_option, model_options, overwrite_option, timeout_option
+from kmeans_sql.cli.printing import describe_result, shown
+from kmeans_sql.cli.session import Session, with_session
 
 if TYPE_CHECKING:
     from kmeans_sql.workflows.job import Step
@@ -24,7 +24,7 @@ rescale_option = click.option(
 @rescale_option
 @model_options("gates")
 @force_option
-@click.option("--replace", is_flag=True, help="Overwrite a table that the model did not write.")
+@overwrite_option
 @timeout_option
 @with_session
 def refresh(session: Session, **options: Any) -> None:
@@ -37,13 +37,13 @@ def refresh(session: Session, **options: Any) -> None:
     with session.connect() as db:
         result = db.refresh(**options)
     drift = ", ".join(f"{c.label} {shown(round(result.drift[c.id], 4))}" for c in result.clusters)
-    lines = [f"Drift:     {drift}"]
+    lines = [describe_result(result), f"Drift:     {drift}"]
     if result.moved_rows is not None:
         lines.append(
             f"Rows:      {result.moved_rows:,} moved, {result.new_rows:,} new, "
             f"{result.gone_rows:,} gone"
         )
-    show_result(session, result, "\n".join(lines))
+    session.show(result.to_dict(), "\n".join(lines), result.warnings)
 
 
 @cli.command()
@@ -65,7 +65,7 @@ def job(session: Session, file: str, **options: Any) -> None:
     session = replace(session, url=JobFile.read(file).target(session.url), as_json=True)
 
     def report(step: "Step") -> None:
-        session.show(step.to_dict(), str)
+        session.show(step.to_dict(), "")
         if step.error:
             click.echo(f"Error: {step.model}: {step.error}", err=True)
 

@@ -4,24 +4,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kmeans_sql.cli.files import export_option, file_options
 from kmeans_sql.cli.group import cli, sql
+from kmeans_sql.cli.options import (
+    export_option,
+    file_options,
+    model_options,
+    overwrite_option,
+    stacked,
+    timeout_option,
+)
 from kmeans_sql.cli.printing import shown, table
-from kmeans_sql.cli.session import Command, Session, model_options, timeout_option, with_session
+from kmeans_sql.cli.session import Session, with_session
 
 if TYPE_CHECKING:
     from kmeans_sql.results.predictions import Prediction, Scored
 
 
-def scoring_options(command: Command) -> Command:
-    for option in (
-        click.option("--soft", is_flag=True, help="Add the membership of each cluster."),
-        click.option("--keep", metavar="a,b", help="Copy only these, the key and the features."),
-        click.option("--key", metavar="a,b", help="Copy only these and the features."),
-        model_options("source", without=("cols", "key")),
-    ):
-        command = option(command)
-    return command
+scoring_options = stacked(
+    model_options("source", without=("cols", "key")),
+    click.option("--key", metavar="a,b", help="Copy only these and the features."),
+    click.option("--keep", metavar="a,b", help="Copy only these, the key and the features."),
+    click.option("--soft", is_flag=True, help="Add the membership of each cluster."),
+)
 
 
 @cli.command()
@@ -31,7 +35,7 @@ def scoring_options(command: Command) -> Command:
 @file_options
 @export_option
 @click.option("--output", metavar="T", help="The table to write the classified rows to.")
-@click.option("--replace", is_flag=True, help="Overwrite a table that the model did not write.")
+@overwrite_option
 @timeout_option
 @with_session
 def predict(session: Session, **options: Any) -> None:
@@ -46,14 +50,8 @@ def predict(session: Session, **options: Any) -> None:
 
     with session.connect(read_only=not options["output"]) as db:
         found = db.predict(**options)
-    session.show(
-        found.to_dict(),
-        lambda: (
-            _one_row(found) if isinstance(found, Prediction) else _rows(found, options["export"])
-        ),
-    )
-    for warning in found.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    text = _one_row(found) if isinstance(found, Prediction) else _rows(found, options["export"])
+    session.show(found.to_dict(), text, found.warnings)
 
 
 @sql.command("predict")
@@ -69,7 +67,7 @@ def sql_predict(session: Session, **options: Any) -> None:
     """
     with session.connect(read_only=True) as db:
         select = db.sql_predict(**options)
-    session.show({"sql": select}, lambda: select)
+    session.show({"sql": select}, select)
 
 
 def _one_row(found: "Prediction") -> str:

@@ -30,7 +30,7 @@ def install(session: Session, **options: Any) -> None:
     """
     with session.connect() as db:
         names, place = db.install(**options), db.engine.location
-    session.show({"installed": names}, lambda: f"Installed {', '.join(names)} in {place}.")
+    session.show({"installed": names}, f"Installed {', '.join(names)} in {place}.")
 
 
 @cli.command()
@@ -47,7 +47,7 @@ def uninstall(session: Session, **options: Any) -> None:
     with session.connect() as db:
         names, place = db.uninstall(**options), db.engine.location
     removed = ", ".join(names) or "nothing"
-    session.show({"removed": names}, lambda: f"Removed {removed} from {place}.")
+    session.show({"removed": names}, f"Removed {removed} from {place}.")
 
 
 @sql.command("install")
@@ -71,7 +71,7 @@ def sql_install(session: Session, **options: Any) -> None:
         raise click.UsageError(f"Give --dialect {DIALECTS}, or --model.")
     else:
         script = install_script(options["dialect"], session.schema, options["dims"])
-    session.show({"sql": script}, lambda: script)
+    session.show({"sql": script}, script)
 
 
 @sql.command("uninstall")
