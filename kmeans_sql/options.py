@@ -151,6 +151,15 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def as_typed(value: object) -> str:
+    """An option's value as the command line takes it, on one line."""
+    if isinstance(value, Mapping):
+        value = " ".join(f"{column}={as_typed(levels)}" for column, levels in value.items())
+    if isinstance(value, tuple):
+        value = (";" if value and isinstance(value[0], tuple) else ",").join(map(as_typed, value))
+    return "nothing" if value in (None, "") else " ".join(str(value).split())
+
+
 def read_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The values of the options that were given, each read by its declaration."""
     values = {}

@@ -4,12 +4,14 @@ A reader raises ValueError with what it expected; the caller adds the option's n
 """
 
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from kmeans_sql.names import split
 
 Reader = Callable[[Any], Any]
+File = str | os.PathLike[str]
 
 
 def text(value: Any) -> str:
@@ -91,6 +93,10 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
     if any(len(levels) < 2 for levels in found.values()):
         raise ValueError("a column and its levels, such as size=S,M,L")
     return found
+
+
+def seconds(value: Any) -> float:
+    return number(0.001, 1e6)(value)
 
 
 def _finite(value: Any) -> float | None:

@@ -1,24 +1,29 @@
-"""The Python interface: one method for each command, with the same option names."""
+"""The Python interface: one method for each command, with the same option names.
+
+The commands are grouped as in `cli/commands`, and import their workflows late for a quick start.
+"""
 
 from typing import Any, Self
 
 from kmeans_sql.api.analysis import AnalysisCommands
-from kmeans_sql.api.files import FileCommands
-from kmeans_sql.api.fitting import FittingCommands
+from kmeans_sql.api.load import LoadCommands
 from kmeans_sql.api.models import ModelCommands
 from kmeans_sql.api.nightly import NightlyCommands
+from kmeans_sql.api.predict import PredictCommands
 from kmeans_sql.api.procedures import ProcedureCommands
-from kmeans_sql.api.reports import ReportCommands
+from kmeans_sql.api.report import ReportCommands
+from kmeans_sql.api.run import RunCommands
 from kmeans_sql.engines import open_engine
 
 
 class Database(
-    FittingCommands,
+    RunCommands,
     AnalysisCommands,
     NightlyCommands,
+    PredictCommands,
     ModelCommands,
     ProcedureCommands,
-    FileCommands,
+    LoadCommands,
     ReportCommands,
 ):
     """A connection, for one thread at a time. `connect` makes one."""

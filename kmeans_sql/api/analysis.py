@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from kmeans_sql import parsing
 from kmeans_sql.api.base import Commands, Names
-from kmeans_sql.api.files import takes_file
+from kmeans_sql.api.from_file import takes_file
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import OPTIONS, Definition, Group, flag, read_value
+from kmeans_sql.parsing import File
 
 if TYPE_CHECKING:
     from kmeans_sql.analysis.choice import Choice
@@ -30,7 +31,7 @@ class AnalysisCommands(Commands):
         k: str | int | Sequence[int] | None = None,
         *,
         method: Names | None = None,
-        plot: str | Path | None = None,
+        plot: File | None = None,
         timeout: float | None = None,
         **options: Any,
     ) -> Choice:
@@ -65,7 +66,7 @@ class AnalysisCommands(Commands):
         k: int | str | None = None,
         *,
         show_rows: int | None = None,
-        export: str | Path | None = None,
+        export: File | None = None,
         timeout: float | None = None,
         **options: Any,
     ) -> Explanation:
@@ -77,7 +78,7 @@ class AnalysisCommands(Commands):
         from kmeans_sql.workflows.explain import explain
 
         definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
-        path = None if export is None else check_workbook(export, self.engine)
+        path = None if export is None else check_workbook(Path(export), self.engine)
         if show_rows is None:
             show_rows = MAX_SHOWN_ROWS if path else SHOWN_ROWS
         show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)

@@ -6,7 +6,7 @@ from typing import Any
 from kmeans_sql import parsing
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.options import read_value
-from kmeans_sql.workflows.run import Controls
+from kmeans_sql.workflows.controls import Controls
 
 Names = str | Sequence[str]
 
@@ -18,5 +18,5 @@ class Commands:
 
     def _controls(self, schema: str | None, timeout: float | None, **others: Any) -> Controls:
         if timeout is not None:
-            timeout = read_value("timeout", parsing.number(0.001, 1e6), timeout)
+            timeout = read_value("timeout", parsing.seconds, timeout)
         return Controls(schema or self.schema, timeout=timeout, **others)

@@ -1,11 +1,11 @@
 """`refresh` and `job`."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kmeans_sql.api.base import Commands
 from kmeans_sql.options import read_options
+from kmeans_sql.parsing import File
 
 if TYPE_CHECKING:
     from kmeans_sql.results.refreshed import Refreshed
@@ -43,7 +43,7 @@ class NightlyCommands(Commands):
 
     def job(
         self,
-        file: str | os.PathLike[str],
+        file: File,
         *,
         rescale: bool = False,
         force: bool = False,

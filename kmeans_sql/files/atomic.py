@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kmeans_sql.errors import InputError
+from kmeans_sql.parsing import File
 
 
 def check_destination(path: Path) -> None:
@@ -17,7 +18,7 @@ def check_destination(path: Path) -> None:
         raise InputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
 
 
-def refuse_overwrite(path: Path, kept: str | Path, what: str) -> None:
+def refuse_overwrite(path: Path, kept: File, what: str) -> None:
     """Refuse to write over `kept`, under any of its names."""
     with suppress(OSError):
         if path.samefile(kept):

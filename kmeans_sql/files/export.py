@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime
-from os import PathLike
 from pathlib import Path
 
 from kmeans_sql.data.source import Source
@@ -11,6 +10,7 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import refuse_overwrite
 from kmeans_sql.files.transfer import transfer_for
 from kmeans_sql.files.write import check_export, is_workbook, write_file
+from kmeans_sql.parsing import File
 from kmeans_sql.results.publish import Outcome, centroids
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.score import output_columns
@@ -20,7 +20,7 @@ from kmeans_sql.sql.dialects.duckdb import DUCKDB
 class Export:
     """A path that was found fit to write before any work began."""
 
-    def __init__(self, path: str | PathLike[str], engine: Engine) -> None:
+    def __init__(self, path: File, engine: Engine) -> None:
         self.path = Path(path).expanduser()
         refuse_overwrite(self.path, engine.location, "the database")
         check_export(self.path)

@@ -13,6 +13,7 @@ from kmeans_sql.files.quoting import identifier, one_file
 from kmeans_sql.files.read_csv import read_csv
 from kmeans_sql.files.totals import remove_totals
 from kmeans_sql.files.typed_table import Target
+from kmeans_sql.parsing import File
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class FileContents:
 
 def read_file(
     connection: duckdb.DuckDBPyConnection,
-    path: str | Path,
+    path: File,
     table: str,
     options: FileOptions | None = None,
     *,

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from kmeans_sql.engines.base import Engine
@@ -13,6 +12,7 @@ from kmeans_sql.files.local import in_memory
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.read import FileContents, read_file
 from kmeans_sql.names import dotted
+from kmeans_sql.parsing import File
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class OpenFile:
 
 @contextmanager
 def open_file(
-    path: str | PathLike[str],
+    path: File,
     options: FileOptions,
     watcher: Engine,
     numeric: Collection[str] = (),
-    export: str | PathLike[str] | None = None,
+    export: File | None = None,
 ) -> Iterator[OpenFile]:
     """Read the file, with progress and statements shown as `watcher` shows them.
 

@@ -11,6 +11,7 @@ from kmeans_sql.files.atomic import check_destination, replacing
 from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.write_excel import Sheet, check_size, write_workbook
+from kmeans_sql.parsing import File
 
 _COPY_OPTIONS = {
     ".csv": "FORMAT csv, HEADER",
@@ -25,7 +26,7 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() == ".xlsx"
 
 
-def check_export(path: str | Path, rows: int = 0) -> None:
+def check_export(path: File, rows: int = 0) -> None:
     """Refuse an export that is bound to fail, before the work that it would save is done."""
     path = Path(path).expanduser()
     if is_workbook(path):
@@ -36,7 +37,7 @@ def check_export(path: str | Path, rows: int = 0) -> None:
 
 
 def write_file(
-    connection: duckdb.DuckDBPyConnection, path: str | Path, queries: Mapping[str, str]
+    connection: duckdb.DuckDBPyConnection, path: File, queries: Mapping[str, str]
 ) -> list[str]:
     """Write the file whole or not at all, and return notes for the user.
 

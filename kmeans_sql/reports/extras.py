@@ -1,8 +1,8 @@
 """`--plot`, as a step that a run takes while its rows can still be read."""
 
 from collections.abc import Callable
-from os import PathLike
 
+from kmeans_sql.parsing import File
 from kmeans_sql.reports.pictures import check_picture
 from kmeans_sql.reports.sample import read_scored, sample_model
 from kmeans_sql.results.publish import Outcome
@@ -10,7 +10,7 @@ from kmeans_sql.results.result import Result
 from kmeans_sql.results.score import output_columns
 
 
-def plot_extra(path: str | PathLike[str]) -> Callable[[Outcome, Result], None]:
+def plot_extra(path: File) -> Callable[[Outcome, Result], None]:
     """Check the path now, and draw the clusters there when the run has them."""
     destination = check_picture(path)
 

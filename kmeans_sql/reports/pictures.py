@@ -1,19 +1,19 @@
 """Where a picture may be written. Nothing here imports matplotlib, so that a refusal is quick."""
 
 from importlib.util import find_spec
-from os import PathLike
 from pathlib import Path
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import check_destination
+from kmeans_sql.parsing import File
 
 
-def check_picture(path: str | PathLike[str]) -> Path:
+def check_picture(path: File) -> Path:
     """The path of `--plot`, once it is known that a picture can be drawn there."""
     return check_output(path, "--plot", (".png", ".svg"))
 
 
-def check_output(path: str | PathLike[str], option: str, suffixes: tuple[str, ...]) -> Path:
+def check_output(path: File, option: str, suffixes: tuple[str, ...]) -> Path:
     found = Path(path).expanduser()
     if found.suffix.lower() not in suffixes:
         raise InputError(f"{option} takes a name that ends in {' or '.join(suffixes)}, not {path}.")

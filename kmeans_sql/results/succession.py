@@ -1,11 +1,10 @@
 """What a new definition inherits from the model that it replaces, and when it may replace it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
-from kmeans_sql.options import GATES, OPTIONS, Definition, flag
+from kmeans_sql.options import GATES, OPTIONS, Definition, as_typed, flag
 from kmeans_sql.results.numbering import continues
 from kmeans_sql.results.outputs import OFFERS
 
@@ -48,12 +47,3 @@ def differences(old: Definition, new: Definition) -> list[str]:
 
 def _change(name: str, old: str, new: str) -> str:
     return flag(name) if len(old + new) > 200 else f"{flag(name)} from {old} to {new}"
-
-
-def as_typed(value: object) -> str:
-    """An option's value as the command line takes it, on one line."""
-    if isinstance(value, Mapping):
-        value = " ".join(f"{column}={as_typed(levels)}" for column, levels in value.items())
-    if isinstance(value, tuple):
-        value = (";" if value and isinstance(value[0], tuple) else ",").join(map(as_typed, value))
-    return "nothing" if value in (None, "") else " ".join(str(value).split())

@@ -13,9 +13,10 @@ from kmeans_sql.results.refreshed import Refreshed
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import open_store
 from kmeans_sql.results.succession import differences, share_source, succeed
+from kmeans_sql.workflows.controls import Controls
 from kmeans_sql.workflows.job_file import JobFile
 from kmeans_sql.workflows.refresh import refresh
-from kmeans_sql.workflows.run import Controls, look_up, run
+from kmeans_sql.workflows.run import look_up, run
 from kmeans_sql.workflows.saving import Saving
 
 

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from kmeans_sql import names, parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import OPTIONS, Definition, read_value
+from kmeans_sql.parsing import File
 from kmeans_sql.results.numbering import resolve_numbering
 
 
@@ -24,7 +25,7 @@ def _switch(value: Any) -> bool:
 #: What a model's table may hold besides its definition. At the top, they apply to every model.
 SETTINGS: dict[str, parsing.Reader] = {
     "schema": parsing.text,
-    "timeout": parsing.number(0.001, 1e6),
+    "timeout": parsing.seconds,
     "rescale": _switch,
     "replace": _switch,
     "force": _switch,
@@ -51,7 +52,7 @@ class JobFile:
     tasks: tuple[Task, ...]
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
+    def read(cls, path: File) -> Self:
         """Check all of the file, without connecting."""
         path = Path(path).expanduser()
         try:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,9 @@ from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.quoting import identifier
 from kmeans_sql.files.read import read_file
 from kmeans_sql.files.transfer import transfer_for
+from kmeans_sql.parsing import File
 from kmeans_sql.results.store import MODEL_TABLES
-from kmeans_sql.workflows.run import Controls
+from kmeans_sql.workflows.controls import Controls
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Loaded:
 
 def load(
     engine: Engine,
-    file: str | PathLike[str],
+    file: File,
     name: str | None,
     options: FileOptions,
     controls: Controls,

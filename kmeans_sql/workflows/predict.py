@@ -14,14 +14,14 @@ from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.model import Model
+from kmeans_sql.parsing import File
 from kmeans_sql.results.layout import features_on
 from kmeans_sql.results.outputs import Output, clear_output, is_read, writer_of
 from kmeans_sql.results.predictions import Scored, Share
 from kmeans_sql.results.scoring import Scoring
 from kmeans_sql.results.store import Store
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
-from kmeans_sql.workflows.run import Controls
-from kmeans_sql.workflows.saving import File
+from kmeans_sql.workflows.controls import Controls
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from kmeans_sql.results.refreshed import Refreshed
 from kmeans_sql.results.release import Release
 from kmeans_sql.results.store import Store, find_model
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
-from kmeans_sql.workflows.run import Controls
+from kmeans_sql.workflows.controls import Controls
 
 #: A guess at a night's movement, as a fraction of the least gap between centres. Only for speed.
 USUAL_DRIFT = 0.05

@@ -2,18 +2,18 @@
 
 import time
 from dataclasses import asdict, dataclass
-from os import PathLike
 from typing import Any
 
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import replacing
+from kmeans_sql.parsing import File
 from kmeans_sql.reports.facts import read_facts
 from kmeans_sql.reports.pictures import check_output
 from kmeans_sql.reports.scores import score_sample
 from kmeans_sql.results.outputs import outputs_of
 from kmeans_sql.results.store import find_model
-from kmeans_sql.workflows.run import Controls
+from kmeans_sql.workflows.controls import Controls
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Report:
         return asdict(self)
 
 
-def report(engine: Engine, name: str, out: str | PathLike[str], controls: Controls) -> Report:
+def report(engine: Engine, name: str, out: File, controls: Controls) -> Report:
     started = time.perf_counter()
     path = check_output(out, "--out", (".html", ".htm"))
     store, model = find_model(engine, controls.schema, name)

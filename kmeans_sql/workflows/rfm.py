@@ -14,7 +14,8 @@ from kmeans_sql.results.result import Result
 from kmeans_sql.rfm import COLUMNS, is_rfm
 from kmeans_sql.rfm.naming import name_segments
 from kmeans_sql.rfm.orders import Orders, Roles
-from kmeans_sql.workflows.run import Controls, run
+from kmeans_sql.workflows.controls import Controls
+from kmeans_sql.workflows.run import run
 
 #: A few large customers would otherwise take most of the segments.
 _FIXED = {"cols": COLUMNS, "log": COLUMNS[1:]}

@@ -1,8 +1,7 @@
 """`run`: check, fit, number, publish and record."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from kmeans_sql.data.dataset import prepare
@@ -24,27 +23,7 @@ from kmeans_sql.results.release import Release
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store
 from kmeans_sql.results.succession import share_source, succeed
-
-#: Called with the finished result while its rows can still be read, before the commit.
-Extra = Callable[[Outcome, Result], None]
-
-
-@dataclass(frozen=True)
-class Controls:
-    """The options of one run that are no part of its model."""
-
-    schema: str | None = None
-    replace: bool = False
-    no_write: bool = False
-    force: bool = False
-    timeout: float | None = None
-    extras: Sequence[Extra] = ()
-    #: Marks the model as in use, as a job does.
-    in_use: bool = False
-    #: Gives the numbered clusters other labels.
-    rename: Callable[[Model], Model] | None = None
-    #: Whether an earlier definition reads the same rows, where equal SQL is too strict a test.
-    same_source: Callable[[Definition], bool] | None = None
+from kmeans_sql.workflows.controls import Controls
 
 
 def run(engine: Engine, definition: Definition, controls: Controls) -> Result:

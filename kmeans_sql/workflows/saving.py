@@ -1,13 +1,11 @@
 """The files that a run saves besides its tables: `--export` and `--plot`."""
 
 from dataclasses import replace
-from os import PathLike
 
 from kmeans_sql.engines.base import Engine
+from kmeans_sql.parsing import File
 from kmeans_sql.results.result import Result
-from kmeans_sql.workflows.run import Extra
-
-File = str | PathLike[str]
+from kmeans_sql.workflows.controls import Extra
 
 
 class Saving:

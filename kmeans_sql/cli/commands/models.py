@@ -10,8 +10,7 @@ from kmeans_sql.cli.group import cli
 from kmeans_sql.cli.printing import describe_clusters, shown, table
 from kmeans_sql.cli.session import Session, with_session
 from kmeans_sql.errors import InputError
-from kmeans_sql.options import flag
-from kmeans_sql.results.succession import as_typed
+from kmeans_sql.options import as_typed, flag
 
 if TYPE_CHECKING:
     from kmeans_sql.workflows.models import StoredModel

@@ -1,46 +1,18 @@
-"""`load`, and `file=` for the commands that read rows."""
+"""`file=` in place of `table=`, for the commands that read rows."""
 
 import copy
 import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from kmeans_sql import parsing
 from kmeans_sql.api.base import Commands
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.options import FileOptions
-from kmeans_sql.options import read_options, read_value
-
-if TYPE_CHECKING:
-    from kmeans_sql.workflows.load import Loaded
+from kmeans_sql.options import read_options
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-class FileCommands(Commands):
-    def load(
-        self,
-        file: str | PathLike[str],
-        table: str | None = None,
-        *,
-        encoding: str | None = None,
-        decimal: str | None = None,
-        skip_rows: int | None = None,
-        sheet: str | None = None,
-        replace: bool = False,
-        schema: str | None = None,
-        timeout: float | None = None,
-    ) -> "Loaded":
-        """Read a CSV, Excel or Parquet file into a table, by default named after the file."""
-        from kmeans_sql.workflows.load import load
-
-        given = {"encoding": encoding, "decimal": decimal, "skip_rows": skip_rows, "sheet": sheet}
-        name = None if table is None else read_value("table", parsing.text, table)
-        controls = self._controls(schema, timeout, replace=replace)
-        return load(self.engine, file, name, FileOptions.take(given), controls)
 
 
 def takes_file(method: Method) -> Method:
