@@ -1,20 +1,8 @@
-"""Names, text and paths in DuckDB's SQL.
+"""Names and text in the SQL of the local DuckDB.
 
 Values go in as literals, because binding a parameter makes DuckDB import NumPy and pandas.
 """
 
-import glob
-from pathlib import Path
+from kmeans_sql.sql.dialects.duckdb import DUCKDB
 
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def one_file(path: Path) -> str:
-    """A literal for a reader function, which would take `sales[1].csv` for a pattern."""
-    return literal(glob.escape(str(path.absolute())))
+identifier, literal = DUCKDB.quote, DUCKDB.text

@@ -9,8 +9,9 @@ import duckdb
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.quoting import identifier, one_file
+from kmeans_sql.files.quoting import identifier
 from kmeans_sql.files.read_csv import read_csv
+from kmeans_sql.files.scans import scan_parquet
 from kmeans_sql.files.totals import remove_totals
 from kmeans_sql.files.typed_table import Target
 from kmeans_sql.parsing import File
@@ -73,10 +74,7 @@ def _read(target: Target, path: Path, options: FileOptions) -> list[str]:
 def _read_parquet(target: Target, path: Path, options: FileOptions) -> None:
     options.refuse("Parquet", "encoding", "decimal", "skip_rows", "sheet")
     try:
-        target.connection.execute(
-            f"CREATE TABLE {target.table} AS "
-            f"SELECT * FROM read_parquet({one_file(path)}, hive_partitioning = false)"
-        )
+        target.connection.execute(f"CREATE TABLE {target.table} AS FROM {scan_parquet(path)}")
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path.name} as Parquet. Export it again.\n{cause}") from None

@@ -13,8 +13,9 @@ import duckdb
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.grid import SAMPLE_ROWS, Grid, Row
 from kmeans_sql.files.options import FileOptions
+from kmeans_sql.files.scans import scan_csv, scan_rows
 from kmeans_sql.files.spellings import is_number
-from kmeans_sql.files.typed_table import Target, TypedTable, scan, scan_rows
+from kmeans_sql.files.typed_table import Target, TypedTable
 
 # The comma comes last because it loses a tie: it is the one that also occurs within values.
 _DELIMITERS = "\t;|,"
@@ -40,7 +41,7 @@ def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
     above = list(islice(lines(), grid.header.number - 1))
     if options.encoding is None and not any('"' in line for line in above):
         with suppress(duckdb.InvalidInputException):
-            return create(scan(path, width, delimiter, len(above)))
+            return create(scan_csv(path, width, header=True, delim=delimiter, skip=len(above)))
     with scan_rows(_rectangular(grid), width) as cells:
         return create(cells)
 

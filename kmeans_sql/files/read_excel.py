@@ -17,7 +17,8 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid, Row
 from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.typed_table import Target, TypedTable, scan_rows
+from kmeans_sql.files.scans import scan_rows
+from kmeans_sql.files.typed_table import Target, TypedTable
 
 
 class _Number(str):

@@ -5,19 +5,16 @@ Only if a cell contradicts it, or the first rows leave a doubt, is the file sear
 counterexamples until every column has a spelling that fits all of its cells.
 """
 
-import csv
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid
-from kmeans_sql.files.quoting import identifier, literal, one_file
+from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number, number
 
 _MISFIT = "a cell does not fit the type of its column"
@@ -30,28 +27,6 @@ class Target:
     connection: duckdb.DuckDBPyConnection
     table: str
     numeric: Collection[str] = ()
-
-
-def scan(path: Path, width: int, delimiter: str = ",", skip: int = 0) -> str:
-    """SQL that reads a UTF-8 file as the text columns c0, c1, …, and guesses nothing."""
-    columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
-    return (
-        f"read_csv({one_file(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, "
-        f"skip = {skip}, header = true, quote = '\"', escape = '\"', auto_detect = false, "
-        "strict_mode = true, compression = 'none', hive_partitioning = false)"
-    )
-
-
-@contextmanager
-def scan_rows(rows: Iterable[Sequence[str]], width: int) -> Iterator[str]:
-    """The same for rows held by Python. A file is the fast way into DuckDB without Arrow."""
-    with TemporaryDirectory(prefix="kmeans-sql-") as folder:
-        path = Path(folder, "rows.csv")
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(range(width))
-            writer.writerows(rows)
-        yield scan(path, width)
 
 
 class TypedTable:

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from duckdb import DuckDBPyConnection
 
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.duckdb import DuckDBEngine
 from kmeans_sql.files.local import explained
-from kmeans_sql.files.quoting import literal, one_file
+from kmeans_sql.files.quoting import literal
+from kmeans_sql.files.scans import scan_parquet, temporary_file
 from kmeans_sql.files.transfer.base import Publish, Transfer
 
 
@@ -27,12 +26,9 @@ class DuckDBTransfer(Transfer):
         table: Table,
         publish: Publish,
     ) -> None:
-        with TemporaryDirectory(prefix="kmeans-sql-") as folder:
-            path = Path(folder, "rows.parquet")
+        with temporary_file("rows.parquet") as path:
             local.execute(f"COPY ({query}) TO {literal(str(path))}")
-            publish(
-                table, f"SELECT * FROM read_parquet({one_file(path)}, hive_partitioning = false)"
-            )
+            publish(table, f"SELECT * FROM {scan_parquet(path)}")
 
     @contextmanager
     def fetch(self, select: str) -> Iterator[tuple[DuckDBPyConnection, str]]:

@@ -1,17 +1,19 @@
 """PostgreSQL takes and gives rows with COPY."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from duckdb import DuckDBPyConnection
+from psycopg import Copy
 
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.postgresql import PostgreSQLEngine
 from kmeans_sql.files.quoting import literal
+from kmeans_sql.files.scans import temporary_file
 from kmeans_sql.files.transfer.server import ZONED, ServerTransfer
 
 _CSV = "(FORMAT csv, ENCODING 'UTF8')"
@@ -44,18 +46,13 @@ class PostgreSQLTransfer(ServerTransfer):
         engine = self.engine
         columns = ", ".join(map(engine.dialect.quote, declared))
         statement = f"COPY {engine.sql(table)} ({columns}) FROM STDIN {_CSV}"
-        with TemporaryDirectory(prefix="kmeans-sql-") as folder:
-            path = Path(folder, "rows.csv")
+        with temporary_file("rows.csv") as path:
             # Unquoted, a value of \. alone on its line would end the data.
             local.execute(
                 f"COPY (SELECT {', '.join(cells)} FROM ({query})) TO {literal(str(path))} "
                 "(HEADER false, FORCE_QUOTE *)"
             )
-            with (
-                path.open("rb") as file,
-                engine.statement(statement),
-                engine.connection.cursor().copy(self._encoded(statement)) as copy,
-            ):
+            with path.open("rb") as file, self._copy(statement) as copy:
                 while block := file.read(2**17):
                     copy.write(block)
         engine.query(f"ANALYZE {engine.sql(table)}")
@@ -67,16 +64,16 @@ class PostgreSQLTransfer(ServerTransfer):
         values = ", ".join(quote(c.name) + "::numeric" * (c.type == "money") for c in columns)
         statement = f"COPY (SELECT {values} FROM (\n{select}\n) AS exported) TO STDOUT {_CSV}"
         engine.query("SET LOCAL DateStyle = ISO")
-        with (
-            path.open("wb") as file,
-            engine.statement(statement),
-            engine.connection.cursor().copy(self._encoded(statement)) as copy,
-        ):
+        with path.open("wb") as file, self._copy(statement) as copy:
             file.writelines(copy)
         return {column.name: _local_type(column.type) for column in columns}
 
-    def _encoded(self, statement: str) -> bytes:
-        return statement.encode(self.engine.connection.info.encoding)
+    @contextmanager
+    def _copy(self, statement: str) -> Iterator[Copy]:
+        connection = self.engine.connection
+        encoded = statement.encode(connection.info.encoding)
+        with self.engine.statement(statement), connection.cursor().copy(encoded) as copy:
+            yield copy
 
 
 def _local_type(sql_type: str) -> str:

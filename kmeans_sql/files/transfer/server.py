@@ -2,12 +2,9 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
-from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from duckdb import DuckDBPyConnection
@@ -15,7 +12,8 @@ from duckdb import DuckDBPyConnection
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.files.local import in_memory
-from kmeans_sql.files.quoting import identifier, one_file
+from kmeans_sql.files.quoting import identifier
+from kmeans_sql.files.scans import scan_csv, temporary_file
 from kmeans_sql.files.transfer.base import Publish, Transfer
 
 ZONED = "TIMESTAMP WITH TIME ZONE"
@@ -87,15 +85,10 @@ class ServerTransfer(Transfer):
 
     @contextmanager
     def fetch(self, select: str) -> Iterator[tuple[DuckDBPyConnection, str]]:
-        with TemporaryDirectory(prefix="kmeans-sql-") as folder, in_memory() as local:
-            path = Path(folder, "rows.csv")
+        with temporary_file("rows.csv") as path, in_memory() as local:
             types = self.download(select, path)
-            columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(len(types)))
-            cells = (
-                f"read_csv({one_file(path)}, columns = {{{columns}}}, header = false, "
-                "quote = '\"', escape = '\"', allow_quoted_nulls = false, auto_detect = false, "
-                f"max_line_size = {_LONGEST_ROW}, hive_partitioning = false) AS cells"
-            )
+            settings = {"header": False, "allow_quoted_nulls": False, "max_line_size": _LONGEST_ROW}
+            cells = f"{scan_csv(path, len(types), **settings)} AS cells"
             values = []
             for position, (name, kind) in enumerate(types.items()):
                 cell = f"cells.c{position}"
@@ -109,35 +102,6 @@ class ServerTransfer(Transfer):
 
         An empty cell is NULL unless it is quoted. The type DECIMAL has no size yet.
         """
-
-
-def write_values(
-    path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]
-) -> dict[str, str]:
-    """`download` for a driver that gives Python values, whose classes tell the types."""
-    types: dict[int, str] = {}
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for row in rows:
-            if len(types) < len(names):
-                types |= {i: _type_of(value) for i, value in enumerate(row) if value is not None}
-            file.write(",".join(map(_csv_cell, row)) + "\n")
-    return {name: types.get(position, "VARCHAR") for position, name in enumerate(names)}
-
-
-def _csv_cell(value: object) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bytes | bytearray):
-        return f"0x{value.hex()}"
-    text = format(value, "f") if isinstance(value, Decimal) else str(value)
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _type_of(value: object) -> str:
-    if isinstance(value, datetime):
-        return ZONED if value.tzinfo else "TIMESTAMP"
-    kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", Decimal: "DECIMAL", date: "DATE"}
-    return kinds.get(type(value), "VARCHAR")
 
 
 def _decimal_type(local: DuckDBPyConnection, cells: str, cell: str) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from kmeans_sql.engines.spark.engine import SparkEngine
-from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
+from kmeans_sql.files.transfer.server import ZONED, ServerTransfer
+from kmeans_sql.files.transfer.values import write_values
 
 
 @dataclass(frozen=True)

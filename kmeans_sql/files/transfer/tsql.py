@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.mssql.engine import SQLServerEngine
-from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
+from kmeans_sql.files.transfer.server import ZONED, ServerTransfer
+from kmeans_sql.files.transfer.values import write_values
 
 
 @dataclass(frozen=True)
