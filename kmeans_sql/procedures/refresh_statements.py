@@ -1,38 +1,27 @@
 """The driver's statements for one model's refresh, on a procedure's variables and tables."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from kmeans_sql import names
 from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
-from kmeans_sql.data.source import Source
 from kmeans_sql.data.statistics import MAX_VALUE
 from kmeans_sql.fit import median
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.geometry import Unsquared
-from kmeans_sql.model import Model
 from kmeans_sql.procedures.lloyd import Steps, centers_as
-from kmeans_sql.results.layout import Layout
 from kmeans_sql.results.moves import moves_rows
-from kmeans_sql.results.outputs import Output
+from kmeans_sql.results.plan import Plan
 from kmeans_sql.results.score import SCORE_COLUMNS, output_columns, score
-from kmeans_sql.results.store import Store
 from kmeans_sql.sql.dialect import Dialect
 from kmeans_sql.sql.render import environment
 
 
-@dataclass(frozen=True)
-class Target:
-    """A stored model, with what it reads and writes."""
-
-    store: Store
-    model: Model
-    source: Source
-    layout: Layout
-    outputs: dict[str, Output]
+class Target(Plan):
+    """A plan, with the names that its procedure uses."""
 
     @property
     def dialect(self) -> Dialect:

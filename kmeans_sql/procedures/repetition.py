@@ -12,7 +12,8 @@ Where the centres are listed from the last to the first, their number is `!` ins
 
 import re
 
-FIRST, SECOND = STAND_INS = ("\x01", "\x02")
+FIRST = "\x01"
+STAND_INS = (FIRST, "\x02")
 
 
 def as_pattern(sql: str) -> str:

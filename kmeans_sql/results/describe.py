@@ -1,8 +1,9 @@
 """A phrase for each cluster, from the columns that set it apart."""
 
 import math
+from collections.abc import Sequence
 
-from kmeans_sql.data.features import Category, Feature, axes_of, unscaled
+from kmeans_sql.data.features import Axis, Category, Feature, axes_of, unscaled
 from kmeans_sql.model import Model
 
 #: A centre is remarkable this many deviations from the overall mean.
@@ -28,11 +29,16 @@ def stretch(model: Model) -> float:
     return math.hypot(*(math.hypot(a.coordinate(a.mean), a.deviation / a.scale) for a in axes))
 
 
-def _trait(feature: Feature, values: list[float]) -> tuple[float, str]:
-    offsets = [
+def offsets_of(values: Sequence[float], axes: Sequence[Axis]) -> list[float]:
+    """How many deviations each unscaled value lies above the mean of its axis."""
+    return [
         (value - axis.mean) / axis.deviation if axis.deviation else 0.0
-        for value, axis in zip(values, feature.axes, strict=True)
+        for value, axis in zip(values, axes, strict=True)
     ]
+
+
+def _trait(feature: Feature, values: list[float]) -> tuple[float, str]:
+    offsets = offsets_of(values, feature.axes)
     if isinstance(feature, Category):
         index = feature.levels.index(feature.decode(values))
         return offsets[index], f"{feature.column} = {feature.levels[index]}"

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from kmeans_sql import names
 from kmeans_sql.data.features import Feature
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.catalog import Column
@@ -53,7 +52,7 @@ def features_on(source: Source, model: Model) -> tuple[Feature, ...]:
     """The model's features with the names and types that a source gives them."""
     found = []
     for feature in model.features:
-        column = source.columns[names.match(feature.column, source.columns, "column", str(source))]
+        column = source.column(feature.column)
         if column.kind != "number" and not feature.is_text:
             raise InputError(
                 f"{column.name} is {column.type} in {source}, but {model.name} needs a number. "

@@ -8,7 +8,8 @@ from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.engines.lookup import existing_table
 from kmeans_sql.errors import InputError
 from kmeans_sql.names import dotted
-from kmeans_sql.results.store import MODEL_TABLES, Store
+from kmeans_sql.results.destination import check_table_name, short_name
+from kmeans_sql.results.store import Store
 
 OFFERS = "Use another --model, look first with --no-write, or overwrite it with --replace."
 
@@ -53,9 +54,7 @@ class Output:
         self.store.engine.update(self.table, match, {"cluster_label": new})
 
     def __str__(self) -> str:
-        """The name by which a user finds the table."""
-        plain = self.table.schema == self.store.engine.default_schema()
-        return self.table.name if plain else str(self.table)
+        return short_name(self.store.engine, self.table)
 
 
 def clear_output(
@@ -74,9 +73,7 @@ def clear_output(
     engine = store.engine
     wanted = name if isinstance(name, Table) else Table(store.schema, name)
     name = wanted.name
-    engine.check_name(name, option)
-    if name.lower() in (store.table(table).name for table in ("format", *MODEL_TABLES)):
-        raise InputError(f"{name} is a bookkeeping table. Use another {option}.")
+    check_table_name(engine, name, option)
     table = existing_table(engine, wanted)
     if table is None:
         return Output(store, model, role, wanted, exists=False, ours=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kmeans_sql.data.features import axes_of, unscaled
 from kmeans_sql.model import Model
+from kmeans_sql.results.describe import offsets_of
 
 #: A centre is high or low this many deviations from the mean of all customers.
 NOTABLE = 0.4
@@ -25,10 +26,7 @@ def name_segments(model: Model) -> Model:
         return model
     axes, ids = axes_of(model.features), range(1, model.k + 1)
     centers = [[value for (value,) in unscaled(model.features, model.point(i))] for i in ids]
-    offsets = [
-        [(v - a.mean) / a.deviation if a.deviation else 0.0 for v, a in zip(c, axes, strict=True)]
-        for c in centers
-    ]
+    offsets = [offsets_of(center, axes) for center in centers]
     names = segment_names([center[0] for center in centers], offsets)
     pairs = zip(names, model.labels, strict=True)
     return replace(model, labels=tuple(n if _AUTOMATIC.fullmatch(old) else old for n, old in pairs))

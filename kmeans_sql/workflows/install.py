@@ -13,8 +13,8 @@ from kmeans_sql.procedures.lloyd import example_steps
 from kmeans_sql.procedures.refresh import check_dialect, refresh_installer
 from kmeans_sql.procedures.refresh_statements import Target
 from kmeans_sql.procedures.script import DIALECTS, Place, Script
+from kmeans_sql.results.plan import find_source
 from kmeans_sql.results.store import find_model
-from kmeans_sql.workflows.refresh import find_source, plan
 
 
 def install(engine: Engine, schema: str | None, dims: Any, model: str | None) -> list[str]:
@@ -44,7 +44,7 @@ def install_script(dialect: str, schema: str | None = None, dims: Any = None) ->
 
 def model_script(engine: Engine, dialect: str, schema: str | None, dims: Any, model: str) -> str:
     _dims(dims, model)
-    if _place(dialect, None).dialect.name != engine.dialect.name:
+    if _place(dialect, None).dialect is not engine.dialect:
         raise InputError("A model is compiled for the database that holds it. Leave out --dialect.")
     return str(_compile(engine, schema, model))
 
@@ -68,10 +68,7 @@ def _compile(engine: Engine, schema: str | None, name: str) -> Script:
     # The revision is read first: if a run redefines the model now, the procedure refuses to work.
     revision = store.revision(model.name)
     model = store.load(model.name) or model
-    work = plan(store, model, find_source(engine, model))
-    return refresh_installer(
-        Target(store, work.model, work.source, work.layout, work.outputs), revision
-    )
+    return refresh_installer(Target.of(store, model, find_source(engine, model)), revision)
 
 
 def _place(dialect: str, schema: str | None) -> Place:

@@ -8,15 +8,14 @@ from typing import Any
 from kmeans_sql import names
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.catalog import Table
-from kmeans_sql.engines.lookup import find_schema
-from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.errors import InputError
 from kmeans_sql.files.local import in_memory
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.quoting import identifier
 from kmeans_sql.files.read import read_file
 from kmeans_sql.files.transfer import transfer_for
 from kmeans_sql.parsing import File
-from kmeans_sql.results.store import MODEL_TABLES
+from kmeans_sql.results.destination import check_table_name, hold_table, named_table, short_name
 from kmeans_sql.workflows.controls import Controls
 
 
@@ -41,7 +40,9 @@ def load(
     controls: Controls,
 ) -> Loaded:
     path = Path(file)
-    wanted = _named(engine, name or names.dotted([path.stem or "file"]), controls.schema)
+    name = name or names.dotted([path.stem or "file"])
+    wanted = named_table(engine, name, controls.schema, "--table")
+    check_table_name(engine, wanted.name, "--table")
     _clear(engine, wanted, controls.replace)
     engine.progress(f"Reading {path}")
     with in_memory() as local:
@@ -54,24 +55,15 @@ def load(
         renamed = ", ".join(f"{identifier(a)} AS {identifier(b)}" for a, b in stored.items())
         types = {stored[column]: kind for column, kind in contents.columns.items()}
         with engine.transaction(timeout=controls.timeout):
-            if not engine.lock(wanted.schema, f"table {wanted.name.lower()}"):
-                raise BusyError(f"Another run is writing {wanted.name}. Try again later.")
+            hold_table(engine, wanted)
             table, exists = _clear(engine, wanted, controls.replace)
             engine.progress(f"Writing {table.name}")
             publish = engine.replace_table if exists else engine.create_table
             transfer_for(engine).load(local, f"SELECT {renamed} FROM file", types, table, publish)
     columns = {column.name: column.type for column in engine.table_columns(table)}
-    shown = table.name if table.schema == engine.default_schema() else str(table)
-    return Loaded(shown, contents.rows, columns, engine.location, contents.notes)
-
-
-def _named(engine: Engine, name: str, schema: str | None) -> Table:
-    *path, bare = names.split(name, ".")
-    if not bare:
-        raise InputError(f"--table takes a table's name, not {name!r}.")
-    if bare.lower() in (f"kmeans_{table}" for table in ("format", *MODEL_TABLES)):
-        raise InputError(f"{bare} is a bookkeeping table. Use another --table.")
-    return Table(find_schema(engine, names.dotted(path) if path else schema), bare)
+    return Loaded(
+        short_name(engine, table), contents.rows, columns, engine.location, contents.notes
+    )
 
 
 def _clear(engine: Engine, wanted: Table, replace: bool) -> tuple[Table, bool]:
@@ -79,7 +71,6 @@ def _clear(engine: Engine, wanted: Table, replace: bool) -> tuple[Table, bool]:
     tables = {table.name: table for table in engine.tables(wanted.schema)}
     found = tables.get(names.find(wanted.name, tables) or "")
     if found is None:
-        engine.check_name(wanted.name, "--table")
         return Table(wanted.schema, _stored(engine, wanted.name)), False
     if found.is_view:
         raise InputError(f"{found.name} is a view, which is never replaced. Use another --table.")

@@ -9,14 +9,14 @@ from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
-from kmeans_sql.engines.catalog import Table
-from kmeans_sql.engines.lookup import find_schema
-from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.errors import InputError
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.model import Model
 from kmeans_sql.parsing import File
+from kmeans_sql.results.destination import hold_table, named_table
 from kmeans_sql.results.layout import features_on
 from kmeans_sql.results.outputs import Output, clear_output, is_read, writer_of
+from kmeans_sql.results.plan import find_source
 from kmeans_sql.results.predictions import Scored, Share
 from kmeans_sql.results.scoring import Scoring
 from kmeans_sql.results.store import Store
@@ -115,7 +115,7 @@ def predict_rows(
     scoring = request.scoring(engine, source)
     fitted_on = _fitted_on(store, model) if output else None
     with engine.transaction(source.whole, controls.timeout):
-        target = _clear(store, model, output, source, controls.replace) if output else None
+        target = _clear(store, model, output, source, controls) if output else None
         if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
             raise InputError(f"{output} is the source of {model.name}. Use another --output.")
         engine.progress(f"Classifying {source}")
@@ -138,15 +138,10 @@ def predict_rows(
     return Scored(model.name, total, skipped, unseen, tuple(shares), written, tuple(warnings))
 
 
-def _clear(store: Store, model: Model, name: str, source: Source, overwrite: bool) -> Output:
-    engine = store.engine
-    *path, bare = names.split(name, ".")
-    table = Table(find_schema(engine, names.dotted(path)) if path else store.schema, bare)
-    if not bare:
-        raise InputError(f"--output takes a table's name, not {name!r}.")
-    if not engine.lock(table.schema, f"table {bare.lower()}"):
-        raise BusyError(f"Another run is writing {name}. Try again later.")
-    output = clear_output(store, model.name, "scored", table, source, overwrite, "--output")
+def _clear(store: Store, model: Model, name: str, source: Source, controls: Controls) -> Output:
+    table = named_table(store.engine, name, controls.schema, "--output")
+    hold_table(store.engine, table)
+    output = clear_output(store, model.name, "scored", table, source, controls.replace, "--output")
     if output.exists:
         owner, role = writer_of(store, output.table) or (model.name, "scored")
         if role in ("clusters", "centroids", "moves"):
@@ -157,5 +152,5 @@ def _clear(store: Store, model: Model, name: str, source: Source, overwrite: boo
 def _fitted_on(store: Store, model: Model) -> Source | None:
     # A source that is gone cannot be damaged, and must not stop a prediction.
     with suppress(InputError):
-        return Rows().find(store.engine, model)
+        return find_source(store.engine, model)
     return None

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -20,10 +20,9 @@ from kmeans_sql.model import Model
 from kmeans_sql.results.gates import refresh_gates, refusal
 from kmeans_sql.results.history import last_success
 from kmeans_sql.results.journal import journal
-from kmeans_sql.results.layout import Layout, features_on
 from kmeans_sql.results.moves import COUNTS, Moves
-from kmeans_sql.results.outputs import Output
-from kmeans_sql.results.publish import Outcome, clear_outputs, summarise
+from kmeans_sql.results.plan import Plan, find_source
+from kmeans_sql.results.publish import Outcome, summarise
 from kmeans_sql.results.refreshed import Refreshed
 from kmeans_sql.results.release import Release
 from kmeans_sql.results.store import Store, find_model
@@ -32,29 +31,6 @@ from kmeans_sql.workflows.controls import Controls
 
 #: A guess at a night's movement, as a fraction of the least gap between centres. Only for speed.
 USUAL_DRIFT = 0.05
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a refresh reads and writes, checked against the catalog. No row has been read."""
-
-    model: Model
-    source: Source
-    layout: Layout
-    outputs: dict[str, Output]
-
-
-def find_source(engine: Engine, model: Model) -> Source:
-    definition = model.definition
-    return Source.find(engine, definition.table, definition.query, definition.where)
-
-
-def plan(store: Store, model: Model, source: Source, overwrite: bool = False) -> Plan:
-    layout = store.layout(model.name)
-    layout.check(source, model)
-    outputs = clear_outputs(store, model.name, source, overwrite, moves=bool(layout.key))
-    model = replace(model, features=features_on(source, model), in_use=True)
-    return Plan(model, source, layout, outputs)
 
 
 def refresh(
@@ -69,19 +45,18 @@ def refresh(
             stored = store.claim(seen.name)
             if stored is None or stored.definition != seen.definition:
                 raise BusyError(f"Another run has just changed the model {seen.name}. Try again.")
-            work = plan(store, stored, source, controls.replace)
+            work = Plan.of(store, stored, source, controls.replace)
             model = replace(work.model, definition=replace(stored.definition, **gates))
             try:
-                result = _refresh(store, replace(work, model=model), controls, rescale, started)
+                result = _refresh(replace(work, model=model), controls, rescale, started)
             except TooFewPointsError as error:
                 raise _too_few(model, source, controls.force) from error
             entry.succeed(result, result.drift, **{n: getattr(result, n) for n in COUNTS})
     return replace(result, seconds=time.perf_counter() - started)
 
 
-def _refresh(
-    store: Store, work: Plan, controls: Controls, rescale: bool, started: float
-) -> Refreshed:
+def _refresh(work: Plan, controls: Controls, rescale: bool, started: float) -> Refreshed:
+    store = work.store
     dataset, start = _read(store.engine, work, rescale)
     fitting = Fitting.begin(dataset, start.definition, start.k)
     fit = _unchanged(store, dataset, start) or fitting.finish(_warm(start), plain=True)
