@@ -1,30 +1,21 @@
-"""Spark SQL, through PySpark. Its transactions are made of locks, staged tables and a ledger."""
+"""Spark SQL, through PySpark. A write goes to a staged table, or to the ledger."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 from kmeans_sql.engines.base import Engine, Row
-from kmeans_sql.engines.catalog import Column, Kind, Schema, Scratch, Table
-from kmeans_sql.engines.spark.ledger import LEDGER, Ledger
-from kmeans_sql.engines.spark.lock import Lock
+from kmeans_sql.engines.catalog import Schema, Scratch, Table
+from kmeans_sql.engines.spark.catalog import SparkCatalog
+from kmeans_sql.engines.spark.ledger import Ledger
 from kmeans_sql.engines.spark.scratch import Workspace
 from kmeans_sql.engines.spark.session import Link, link_to
-from kmeans_sql.engines.spark.staging import Staging
-from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
+from kmeans_sql.engines.spark.transaction import Transaction
+from kmeans_sql.errors import DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.spark import SPARK
-
-_INTEGER = r"(tiny|small|big)?int"
-_KINDS: dict[Kind, str] = {
-    "number": rf"{_INTEGER}|float|double|decimal.*|boolean",
-    "text": r"string.*|(var)?char.*",
-    "time": r"date|timestamp.*",
-}
-_TEMPORARY = Schema((), ("session",), searched=True)
 
 
 def open_spark(target: Any) -> Engine:
@@ -32,19 +23,7 @@ def open_spark(target: Any) -> Engine:
     return SparkEngine(link_to(target))
 
 
-@dataclass
-class _Transaction:
-    id: str = field(default_factory=lambda: os.urandom(6).hex())
-    ledgers: dict[Schema, Ledger] = field(default_factory=dict)
-    stagings: dict[Schema, Staging] = field(default_factory=dict)
-    locks: dict[tuple[Schema, str], Lock] = field(default_factory=dict)
-    #: The files of each table that is scanned in place.
-    files: dict[Table, set[str]] = field(default_factory=dict)
-    refreshed: set[str] = field(default_factory=set)
-    ending: ExitStack = field(default_factory=ExitStack)
-
-
-class SparkEngine(Engine):
+class SparkEngine(SparkCatalog):
     dialect = SPARK
     # PySpark, Py4J and gRPC share no narrower class.
     driver_error = Exception
@@ -53,7 +32,7 @@ class SparkEngine(Engine):
         super().__init__()
         self.link, self.location, self._session = link, link.location, link.session
         self._tag = f"kmeans-sql-{os.urandom(6).hex()}"
-        self._now: _Transaction | None = None
+        self._now: Transaction | None = None
         self._workspace = Workspace(link.session)
 
     # Statements
@@ -64,24 +43,7 @@ class SparkEngine(Engine):
         return [tuple(row) for row in self._session.sql(sql).collect()]
 
     def _explain(self, failure: Exception) -> KMeansError:
-        text = str(failure)
-        for secret in self.link.secrets:
-            text = text.replace(secret, "***")
-        coded = re.search(r"\[[A-Z_.]{5,}\] .*", text)
-        lines = re.sub(r"^An error occurred while calling .*\n: ", "", text).strip().splitlines()
-        message = re.sub(r" SQLSTATE: .*", "", coded[0] if coded else "".join(lines[:1]))
-        if re.search("RETRIES_EXCEEDED|UNAVAILABLE|UNAUTHENTICATED|INVALID_HANDLE", text):
-            return BusyError(f"Cannot connect to {self.location}. Check the URL and try again.")
-        if re.search("Unable to instantiate .*HiveMetaStoreClient", text):
-            return BusyError(
-                f"Cannot open the catalog of {self.location}: another program has it open, or "
-                "its metastore is down. Try again later."
-            )
-        if re.search("FILE_NOT_EXIST|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", text):
-            return BusyError(f"Rows were lost or replaced during the run. Try again. {message}")
-        if "SQLSTATE: 22" in text:
-            return InputError(message)
-        return DatabaseError(message)
+        return self.link.explain(failure)
 
     def cancel(self) -> None:
         self._session.interruptTag(self._tag)
@@ -92,32 +54,15 @@ class SparkEngine(Engine):
     # Transactions
 
     def _begin(self, source: Table | None) -> None:
-        self._now = now = _Transaction()
+        self._now = Transaction(self)
         self._session.addTag(self._tag)
-        now.ending.callback(self._session.removeTag, self._tag)
         self._workspace = Workspace(self._session)
         if source and not source.is_view:
             self._refresh(self.sql(source))
 
     def _commit(self) -> None:
-        now = self._now
-        assert now is not None
-        for table, files in now.files.items():
-            if self._files(table) != files:
-                raise BusyError(f"This session changed {table} during the run. Try again.")
-        changed = {schema: ledger for schema, ledger in now.ledgers.items() if ledger.changes}
-        # Two jobs that append to one folder can delete each other's files.
-        if not all(self.lock(schema, LEDGER, wait=True) for schema in changed):
-            raise BusyError("Another run is recording its model. Try again later.")
-        for schema in {schema for schema, name in now.locks if name != LEDGER}:
-            held = {lock.view for (place, _), lock in now.locks.items() if place == schema}
-            if held - set(self.names(schema)):
-                raise BusyError("Another run took the model over from this stalled one. Try again.")
-        for staging in now.stagings.values():
-            if staging.pending:
-                staging.swap()
-        for ledger in changed.values():
-            ledger.commit(now.id)
+        assert self._now is not None
+        self._now.commit()
         self._end(committed=True)
 
     def _rollback(self) -> None:
@@ -129,29 +74,17 @@ class SparkEngine(Engine):
         now, self._now = self._now, None
         if now is None:
             return
-        with now.ending:
+        try:
             with self.statement("-- Release the cached tables"):
                 self._workspace.close()
-            for staging in now.stagings.values():
-                if staging.pending:
-                    # An interrupted commit may have reached the ledger all the same.
-                    staging.settle(committed or any(x.has(now.id) for x in now.ledgers.values()))
-            # After a failure above the locks stay, which tells the next run to recover.
-            for lock in now.locks.values():
-                lock.release()
+            now.settle(committed)
+        finally:
+            now.stop()
+            self._session.removeTag(self._tag)
 
     def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
-        now = self._now
-        assert now is not None
-        if (schema, name) not in now.locks:
-            lock = now.locks[schema, name] = Lock(self, schema, name, now.id)
-            now.ending.callback(lock.stop)
-            if not lock.acquire(wait):
-                del now.locks[schema, name]
-                return False
-            if schema in now.ledgers:
-                now.ledgers[schema].forget()
-        return True
+        assert self._now is not None
+        return self._now.lock(schema, name, wait)
 
     def steady(self, table: Table) -> bool:
         # A session lists the files of an unpartitioned table once. Anything else is listed anew
@@ -163,12 +96,8 @@ class SparkEngine(Engine):
         plain = str(facts.get("Provider")).lower() in ("parquet", "orc")
         if not plain or "# Partition Information" in facts:
             return False
-        self._now.files.setdefault(table, self._files(table))
+        self._now.pin(table)
         return True
-
-    def _files(self, table: Table) -> set[str]:
-        with self.statement(f"-- List the files of {self.sql(table)}"):
-            return set(self._session.table(self.sql(table)).inputFiles())
 
     def _refresh(self, name: str) -> None:
         """Forget the files that this session listed before the transaction."""
@@ -194,68 +123,16 @@ class SparkEngine(Engine):
         with self.statement(f"-- Release {name}"):
             self._workspace.release(name)
 
-    # Catalog
-
-    def schemas(self) -> list[Schema]:
-        current = self.default_schema()
-        names = [name.strip("`") for (name,) in self.query("SHOW NAMESPACES")]
-        others = [Schema((current.path[0], name), (name,)) for name in names]
-        return [_TEMPORARY, current, *(schema for schema in others if schema != current)]
-
-    def default_schema(self) -> Schema:
-        ((catalog, name),) = self.query("SELECT current_catalog(), current_schema()")
-        return Schema((catalog, name), (name,), searched=True)
-
-    def tables(self, schema: Schema) -> list[Table]:
-        if schema == _TEMPORARY:
-            return [Table(schema, row[1], True) for row in self.query("SHOW VIEWS") if row[2]]
-        views = self.names(schema, "VIEWS")
-        return [Table(schema, name, name in views) for name in self.names(schema)]
-
-    def names(self, schema: Schema, kind: str = "TABLES") -> list[str]:
-        """The names of the schema's tables and views, or of its VIEWS alone."""
-        rows = self.query(f"SHOW {kind} IN {self.dialect.quote(*schema.path)}")
-        return [name for _, name, temporary, *_ in rows if not temporary]
-
-    def columns(self, select: str) -> list[Column]:
-        # Spark runs a command as soon as it is parsed, but no command can be a subquery.
-        sql = f"SELECT * FROM (\n{select}\n) AS described"
-        with self.statement(sql):
-            described = self._session.sql(sql).dtypes
-        return [Column(name, sql_type, _kind(sql_type)) for name, sql_type in described]
-
-    def primary_key(self, table: Table) -> tuple[str, ...]:
-        return ()
-
-    def reads(self, select: str, table: Table) -> bool:
-        return tuple(map(str.lower, (*table.schema.path, table.name))) in self._scanned(select)
-
-    def _scanned(self, select: str) -> set[tuple[str, ...]]:
-        """The qualified names in a query's plan, before the optimiser prunes any."""
-        plan = self.value(f"EXPLAIN EXTENDED {select}").lower()
-        found = re.findall(r"subqueryalias (\S+)\.(\S+)\.(\S+)", plan)
-        return {tuple(part.strip("`") for part in path) for path in found}
-
-    def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
-        if len(columns) > 1 or not re.fullmatch(_INTEGER, columns[0].type):
-            return super().is_unique(relation, columns)
-        name = self.dialect.quote(columns[0].name)
-        sql = self.dialect.render("unique_integers", relation=relation, name=name)
-        return bool(self.value(sql))
-
     # Writing
 
     @contextmanager
-    def _changing(self) -> Iterator[_Transaction]:
+    def _changing(self) -> Iterator[Transaction]:
         """The open transaction, else one for a single change."""
         with ExitStack() as stack:
             if self._now is None:
                 stack.enter_context(self.transaction())
             assert self._now is not None
             yield self._now
-
-    def _staging(self, now: _Transaction, table: Table) -> Staging:
-        return now.stagings.setdefault(table.schema, Staging(self, table.schema, now.id))
 
     def _ledger(self, table: Table) -> Ledger | None:
         """The ledger that holds the table's rows, if it is a bookkeeping table."""
@@ -265,7 +142,7 @@ class SparkEngine(Engine):
         return ledger if ledger.columns(table.name) else None
 
     def _ledger_of(self, schema: Schema) -> Ledger:
-        return (self._now.ledgers if self._now else {}).setdefault(schema, Ledger(self, schema))
+        return self._now.ledger(schema) if self._now else Ledger(self, schema)
 
     def apply_migration(self, schema: Schema, statement: str) -> None:
         self._ledger_of(schema).migrate(statement)
@@ -281,7 +158,7 @@ class SparkEngine(Engine):
 
     def new_name(self, table: Table) -> str:
         self.check_name(table.name, "name")
-        return self.sql(self._staging(self._now, table).stage(table) if self._now else table)
+        return self.sql(self._now.staging(table.schema).stage(table) if self._now else table)
 
     def create_table(self, table: Table, select: str) -> None:
         with self._changing():
@@ -291,10 +168,10 @@ class SparkEngine(Engine):
 
     def drop_table(self, table: Table) -> None:
         with self._changing() as now:
-            self._staging(now, table).drop(table)
+            now.staging(table.schema).drop(table)
 
     def _staged(self, table: Table) -> Table | None:
-        pending = self._staging(self._now, table).pending if self._now else {}
+        pending = self._now.staging(table.schema).pending if self._now else {}
         return pending.get(table.name.lower())
 
     def written(self, table: Table) -> str:
@@ -337,7 +214,3 @@ class SparkEngine(Engine):
                 return ledger.select(table.name, columns.split(", "), match)
             return self.query(f"SELECT {columns} FROM {ledger.relation(table.name, match)}")
         return super().select(table, columns, match)
-
-
-def _kind(sql_type: str) -> Kind:
-    return next((kind for kind, types in _KINDS.items() if re.fullmatch(types, sql_type)), "other")

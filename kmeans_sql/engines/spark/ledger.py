@@ -11,14 +11,11 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from kmeans_sql.engines.base import Row
 from kmeans_sql.engines.catalog import Schema, Table
+from kmeans_sql.engines.spark.catalog import SparkCatalog
 from kmeans_sql.sql.dialect import Value
-
-if TYPE_CHECKING:
-    from kmeans_sql.engines.spark.engine import SparkEngine
 
 LEDGER = "kmeans_ledger"
 #: The rows of this name hold the columns of the bookkeeping tables.
@@ -30,7 +27,7 @@ _CASELESS = "table_name"
 class Ledger:
     """One transaction's view of a schema's bookkeeping, and its changes to it."""
 
-    def __init__(self, engine: "SparkEngine", schema: Schema) -> None:
+    def __init__(self, engine: SparkCatalog, schema: Schema) -> None:
         self._engine, self._schema = engine, schema
         self._sql = engine.sql(Table(schema, LEDGER))
         #: New rows by their id, and deleted ones with no content.

@@ -9,16 +9,13 @@ import re
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from kmeans_sql.engines.base import LOCK_SECONDS
 from kmeans_sql.engines.catalog import Schema, Table
+from kmeans_sql.engines.spark.catalog import SparkCatalog
 from kmeans_sql.engines.spark.ledger import LEDGER, Ledger
 from kmeans_sql.engines.spark.staging import Staging
 from kmeans_sql.errors import DatabaseError
-
-if TYPE_CHECKING:
-    from kmeans_sql.engines.spark.engine import SparkEngine
 
 #: A lock that has not been renewed for this long belongs to a run that was killed.
 LEASE_SECONDS = 120
@@ -27,7 +24,7 @@ LEASE_SECONDS = 120
 class Lock:
     """One transaction's claim to a name. `owner` is the id of that transaction."""
 
-    def __init__(self, engine: "SparkEngine", schema: Schema, name: str, owner: str) -> None:
+    def __init__(self, engine: SparkCatalog, schema: Schema, name: str, owner: str) -> None:
         self._engine, self._schema, self._name, self._owner = engine, schema, name, owner
         self._prefix = f"kmeans_lock_{hashlib.sha256(name.encode()).hexdigest()[:16]}_"
         self.view = self._prefix + owner

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
 
-from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -44,6 +44,26 @@ class Link:
     #: Whether no other process can have the catalog open.
     exclusive: bool = False
     secrets: tuple[str, ...] = ()
+
+    def explain(self, failure: Exception) -> KMeansError:
+        text = str(failure)
+        for secret in self.secrets:
+            text = text.replace(secret, "***")
+        coded = re.search(r"\[[A-Z_.]{5,}\] .*", text)
+        lines = re.sub(r"^An error occurred while calling .*\n: ", "", text).strip().splitlines()
+        message = re.sub(r" SQLSTATE: .*", "", coded[0] if coded else "".join(lines[:1]))
+        if re.search("RETRIES_EXCEEDED|UNAVAILABLE|UNAUTHENTICATED|INVALID_HANDLE", text):
+            return BusyError(f"Cannot connect to {self.location}. Check the URL and try again.")
+        if re.search("Unable to instantiate .*HiveMetaStoreClient", text):
+            return BusyError(
+                f"Cannot open the catalog of {self.location}: another program has it open, or "
+                "its metastore is down. Try again later."
+            )
+        if re.search("FILE_NOT_EXIST|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", text):
+            return BusyError(f"Rows were lost or replaced during the run. Try again. {message}")
+        if "SQLSTATE: 22" in text:
+            return InputError(message)
+        return DatabaseError(message)
 
 
 def link_to(target: Any) -> Link:

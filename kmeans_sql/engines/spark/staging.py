@@ -4,19 +4,15 @@ A table that makes way is kept until the ledger has the commit. The names say wh
 which table they belong to, so a later run can settle what a killed one left.
 """
 
-from typing import TYPE_CHECKING
-
 from kmeans_sql.engines.catalog import Schema, Table
+from kmeans_sql.engines.spark.catalog import SparkCatalog
 from kmeans_sql.errors import DatabaseError, InputError
-
-if TYPE_CHECKING:
-    from kmeans_sql.engines.spark.engine import SparkEngine
 
 
 class Staging:
     """The tables that one transaction writes to one schema, or drops from it."""
 
-    def __init__(self, engine: "SparkEngine", schema: Schema, owner: str) -> None:
+    def __init__(self, engine: SparkCatalog, schema: Schema, owner: str) -> None:
         self._engine, self._schema = engine, schema
         self._new, self._old = f"kmeans_new_{owner}_", f"kmeans_old_{owner}_"
         #: Each name, and the table that will take it. None drops the table of that name.
