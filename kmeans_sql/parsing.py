@@ -5,17 +5,21 @@ A reader raises ValueError with what it expected; the caller adds the option's n
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from kmeans_sql.names import split
 
 Reader = Callable[[Any], Any]
 File = str | os.PathLike[str]
+#: Python reads bytes of the command line that are not valid text as surrogates.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
+    if not isinstance(value, str) or not value.strip() or _UNSTORABLE.search(value):
         raise ValueError("some text")
     return value
 
@@ -28,6 +32,11 @@ def names(value: Any) -> tuple[str, ...]:
     if len(set(found)) < len(found):
         raise ValueError("a list with no name twice")
     return found
+
+
+def path(value: File) -> Path:
+    """Path.expanduser would fail on a name such as ~$book.xlsx, which is no home folder."""
+    return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def number(low: float, high: float = math.inf) -> Callable[[Any], float]:

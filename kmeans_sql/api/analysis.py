@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kmeans_sql import parsing
@@ -78,7 +77,7 @@ class AnalysisCommands(Commands):
         from kmeans_sql.workflows.explain import explain
 
         definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
-        path = None if export is None else check_workbook(Path(export), self.engine)
+        path = None if export is None else check_workbook(parsing.path(export), self.engine)
         if show_rows is None:
             show_rows = MAX_SHOWN_ROWS if path else SHOWN_ROWS
         show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)

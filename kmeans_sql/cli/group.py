@@ -1,5 +1,8 @@
 """The `kmeans-sql` group, which each module in `commands` adds to."""
 
+import io
+import sys
+
 import click
 
 from kmeans_sql.version import __version__
@@ -7,7 +10,8 @@ from kmeans_sql.version import __version__
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="kmeans-sql")
-def cli() -> None:
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Cluster a table inside the database that holds it.
 
     \b
@@ -15,6 +19,9 @@ def cli() -> None:
       kmeans-sql demo
       kmeans-sql run --table PERFIL --cols QTD_PEDIDOS,QTD_GASTA --k 3
     """
+    # A label that the output's encoding lacks must not fail a finished run. SQL has to stay exact.
+    if context.invoked_subcommand != "sql" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @cli.group()

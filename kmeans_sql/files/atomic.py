@@ -12,9 +12,13 @@ from kmeans_sql.parsing import File
 
 def check_destination(path: Path) -> None:
     """Refuse a path that cannot become a file, so that a caller can find out before working."""
-    if not path.parent.is_dir():
+    try:
+        in_folder, irregular = path.parent.is_dir(), path.exists() and not path.is_file()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
+    if not in_folder:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-    if path.exists() and not path.is_file():
+    if irregular:
         raise InputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
 
 

@@ -2,8 +2,8 @@
 
 import re
 from datetime import UTC, datetime
-from pathlib import Path
 
+from kmeans_sql import parsing
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
@@ -21,7 +21,7 @@ class Export:
     """A path that was found fit to write before any work began."""
 
     def __init__(self, path: File, engine: Engine) -> None:
-        self.path = Path(path).expanduser()
+        self.path = parsing.path(path)
         refuse_overwrite(self.path, engine.location, "the database")
         check_export(self.path)
 

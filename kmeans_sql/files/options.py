@@ -26,7 +26,7 @@ class FileOptions:
         """Remove the reading options from those of a command, and read them."""
         given = {item.name: options.pop(item.name, None) for item in fields(cls)}
         if given["skip_rows"] is not None:
-            given["skip_rows"] = read_value("skip_rows", parsing.whole(0), given["skip_rows"])
+            given["skip_rows"] = read_value("skip_rows", parsing.whole(0, 1e9), given["skip_rows"])
         for name in ("encoding", "sheet"):
             if given[name] is not None:
                 given[name] = read_value(name, parsing.text, given[name])

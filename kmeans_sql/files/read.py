@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.options import FileOptions
@@ -40,7 +41,7 @@ def read_file(
     without loss, or else stays text. For the columns named in `numeric`, text is an error.
     The connection must not be in a transaction, since a first attempt may fail.
     """
-    path = Path(path).expanduser()
+    path = parsing.path(path)
     target = Target(connection, identifier(table), numeric)
     try:
         notes = _read(target, path, options or FileOptions())

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
+from kmeans_sql import parsing
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.duckdb import DuckDBEngine
 from kmeans_sql.files.atomic import refuse_overwrite
@@ -36,9 +36,9 @@ def open_file(
 
     `numeric` names the columns that must be numbers. `export` is a path that will be written.
     """
-    file = Path(path).expanduser()
+    file = parsing.path(path)
     if export is not None:
-        refuse_overwrite(Path(export).expanduser(), file, "the input file")
+        refuse_overwrite(parsing.path(export), file, "the input file")
     watcher.progress(f"Reading {file}")
     with in_memory() as connection:
         contents = read_file(connection, file, file.stem, options, numeric=numeric)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import check_destination, replacing
 from kmeans_sql.files.local import column_types, count_rows
@@ -28,7 +29,7 @@ def is_workbook(path: Path) -> bool:
 
 def check_export(path: File, rows: int = 0) -> None:
     """Refuse an export that is bound to fail, before the work that it would save is done."""
-    path = Path(path).expanduser()
+    path = parsing.path(path)
     if is_workbook(path):
         check_size(rows, 0)
     elif path.suffix.lower() not in _COPY_OPTIONS:
@@ -43,7 +44,7 @@ def write_file(
 
     A workbook gets a sheet for each named query. The other formats hold only the first.
     """
-    path = Path(path).expanduser()
+    path = parsing.path(path)
     check_export(path)
     suffix = path.suffix.lower()
     if is_workbook(path):

@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import check_destination
 from kmeans_sql.parsing import File
@@ -14,7 +15,7 @@ def check_picture(path: File) -> Path:
 
 
 def check_output(path: File, option: str, suffixes: tuple[str, ...]) -> Path:
-    found = Path(path).expanduser()
+    found = parsing.path(path)
     if found.suffix.lower() not in suffixes:
         raise InputError(f"{option} takes a name that ends in {' or '.join(suffixes)}, not {path}.")
     check_destination(found)

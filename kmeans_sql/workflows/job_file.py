@@ -54,7 +54,7 @@ class JobFile:
     @classmethod
     def read(cls, path: File) -> Self:
         """Check all of the file, without connecting."""
-        path = Path(path).expanduser()
+        path = parsing.path(path)
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
             _check_keys(document, ["url", "models", *SETTINGS])
@@ -87,7 +87,7 @@ class JobFile:
 
     def locate(self, path: str | None) -> Path | None:
         """A scheduler starts in a folder of its own, so a path counts from the file."""
-        return self.path.parent / Path(path).expanduser() if path else None
+        return self.path.parent / parsing.path(path) if path else None
 
     def _variable(self, found: re.Match[str]) -> str:
         value = os.environ.get(found[1])
