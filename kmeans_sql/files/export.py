@@ -1,6 +1,5 @@
 """`--export`: rows of any engine to a file."""
 
-import re
 from datetime import UTC, datetime
 
 from kmeans_sql import parsing
@@ -32,12 +31,16 @@ class Export:
             if source.table and not source.table.is_view:
                 check_export(self.path, engine.count(source.relation))
 
+    def check_source(self, engine: Engine, sql: str) -> None:
+        """Refuse to overwrite a file from which the rows come."""
+        if self.path.exists() and transfer_for(engine).reads_file(sql, self.path):
+            raise InputError(f"The source reads {self.path}. Export to another file.")
+
     def rows(self, engine: Engine, select: str, **more_sheets: str) -> list[str]:
         """Save a query's rows, inside a transaction, and return notes for the user.
 
         `more_sheets` are DuckDB queries that read no table.
         """
-        self._check_query(select)
         engine.progress(f"Writing {self.path}")
         with transfer_for(engine).fetch(select) as (local, query):
             return write_file(local, self.path, {"Rows": query, **more_sheets})
@@ -45,14 +48,11 @@ class Export:
     def clusters(self, outcome: Outcome, result: Result) -> list[str]:
         """Save a fit's rows and centres. With every column kept, they are in the source's order."""
         check_export(self.path, result.rows + result.skipped_rows)
-        self._check_query(outcome.model.definition.query or "")
+        definition = outcome.model.definition
+        source = filter(None, [definition.table, definition.query, definition.where])
+        self.check_source(outcome.dataset.engine, "\n".join(source))
         columns = outcome.columns()
-        if outcome.model.definition.keep == ("*",):
+        if definition.keep == ("*",):
             columns = output_columns(list(outcome.dataset.source.columns))
         centres = centroids(DUCKDB, result, datetime.now(UTC))
         return self.rows(outcome.dataset.engine, outcome.rows(columns), Centres=centres)
-
-    def _check_query(self, sql: str) -> None:
-        # DuckDB can query a file in place.
-        if self.path.exists() and re.search(rf"""['"/\\]{re.escape(self.path.name)}['"]""", sql):
-            raise InputError(f"The query reads {self.path}. Export to another file.")

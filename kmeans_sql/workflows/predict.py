@@ -107,11 +107,12 @@ def predict_rows(
     engine: Engine, request: Request, output: str | None, export: File | None, controls: Controls
 ) -> Scored:
     store, model, saved = request.store, request.model, None
+    source = request.rows.find(engine, model)
     if export is not None:
         from kmeans_sql.files.export import Export
 
         saved = Export(export, store.engine)
-    source = request.rows.find(engine, model)
+        saved.check_source(engine, source.relation)
     scoring = request.scoring(engine, source)
     fitted_on = _fitted_on(store, model) if output else None
     with engine.transaction(source.whole, controls.timeout):

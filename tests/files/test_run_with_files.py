@@ -114,9 +114,27 @@ def test_the_input_is_never_overwritten(db, file, tmp_path):
     assert file.read_text() == CUSTOMERS
 
     file.write_text("x,y\n1,2\n")
-    with pytest.raises(InputError, match="The query reads"):
+    with pytest.raises(InputError, match="The source reads"):
         db.run(query=f"FROM '{file}'", cols="x", k=1, no_write=True, export=file)
     assert file.read_text() == "x,y\n1,2\n"
+
+
+@pytest.mark.engines("duckdb")
+def test_a_file_behind_a_view_or_a_pattern_is_never_overwritten(box, tmp_path):
+    file, other = tmp_path / "sales.csv", tmp_path / "out" / "sales.csv"
+    other.parent.mkdir()
+    for path in (file, other):
+        path.write_text("a,b\n1,2\n")
+    box.sql(f"CREATE VIEW raw AS FROM '{file}'; CREATE VIEW clean AS FROM raw")
+    box.fit([1, 2], 1)
+    for source in ({"table": "clean"}, {"query": f"FROM '{tmp_path}/s*.csv'"}):
+        with pytest.raises(InputError, match="The source reads"):
+            box.db.run(cols="a", k=1, no_write=True, export=file, **source)
+        with pytest.raises(InputError, match="The source reads"):
+            box.db.predict("points", output="scored", export=file, **source)
+        assert box.db.run(cols="a", k=1, no_write=True, export=other, **source).rows == 1
+    assert file.read_text() == "a,b\n1,2\n"
+    assert box.run(k=1, export=file).rows == 2
 
 
 @pytest.mark.engines("duckdb")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
@@ -13,7 +14,7 @@ Publish = Callable[[Table, str], None]
 
 
 class Transfer(ABC):
-    """Both methods are called inside a transaction of the engine."""
+    """`load` and `fetch` are called inside a transaction of the engine."""
 
     @abstractmethod
     def load(
@@ -29,3 +30,7 @@ class Transfer(ABC):
     @abstractmethod
     def fetch(self, select: str) -> AbstractContextManager[tuple[DuckDBPyConnection, str]]:
         """A DuckDB connection, and a query on it for the rows of the engine's `select`."""
+
+    def reads_file(self, sql: str, path: Path) -> bool:
+        """Whether SQL may read a file of this computer in place."""
+        return False

@@ -1,11 +1,16 @@
 """DuckDB takes rows by way of Parquet, and writes files itself."""
 
+import glob
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from kmeans_sql import parsing
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.duckdb import DuckDBEngine
 from kmeans_sql.files.local import explained
@@ -35,6 +40,24 @@ class DuckDBTransfer(Transfer):
         connection = self.engine.connection
         with explained(connection), self.engine.statement(f"-- Export\n{select}"):
             yield connection, select
+
+    def reads_file(self, sql: str, path: Path) -> bool:
+        # A plan does not name its files, so look in the text, and in that of the views it names.
+        views = self.engine.query("SELECT view_name, sql FROM duckdb_views() WHERE NOT internal")
+        while named := [view for view in views if _mentions(sql, view[0])]:
+            views = [view for view in views if view not in named]
+            sql = "\n".join([sql, *(definition for _, definition in named)])
+        texts = {*re.split("['\"]", sql), *re.findall(r"[\w.]+", sql)}
+        return any(
+            path.samefile(found)
+            for pattern in map(parsing.path, texts)
+            if pattern.suffix and fnmatch(path.name, pattern.name)
+            for found in glob.iglob(str(pattern), recursive=True)  # noqa: PTH207
+        )
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql) is not None
 
 
 TRANSFER = DuckDBTransfer
