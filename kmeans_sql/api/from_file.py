@@ -51,8 +51,8 @@ def _numeric(options: Mapping[str, Any]) -> list[str]:
     """The columns that a fit will compute with."""
     given = read_options({n: options.get(n) for n in ("cols", "weight", "categorical", "ordinal")})
     labels = {name.lower() for name in (*given.get("categorical", ()), *given.get("ordinal", ()))}
-    used = (*given.get("cols", ()), given.get("weight"))
-    return [name for name in used if name and name.lower() not in labels]
+    used = (*given.get("cols", ()), given.get("weight"), options.get("amount"))
+    return [name for name in used if isinstance(name, str) and name.lower() not in labels]
 
 
 def _noted(answer: Any, notes: tuple[str, ...]) -> Any:

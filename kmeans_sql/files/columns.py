@@ -1,5 +1,6 @@
 """Decide a column's type from the cells seen so far."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -57,9 +58,23 @@ class Column:
         )
         return (min(misfits, key=len) or self.values[-1:])[0]
 
+    def why_text(self) -> str | None:
+        """The reason, if a user would expect this column of text to be dates or numbers."""
+        if len(self.contenders()) > 1:
+            return (
+                f"{self.values[0]!r} may be day first or month first. Write its dates as YYYY-MM-DD"
+            )
+        others = [value for value in self.values if not spellings.is_number(value)]
+        codes = any(re.match(r"0\d|\+", value) for value in self.values)
+        if 0 < len(others) < len(self.values) / 2 and not codes:
+            return f"{others[0][:60]!r} is not a number"
+        return None
+
     def _candidates(self) -> Iterator[Spelling]:
-        yield spellings.EMPTY
-        yield spellings.BOOLEAN
+        # A column that is wanted as numbers is one of numbers even with no value in it.
+        if self.values or not self.numeric:
+            yield spellings.EMPTY
+            yield spellings.BOOLEAN
         yield spellings.PADDED_INTEGER if self.numeric else spellings.INTEGER
         yield spellings.LONG_INTEGER
         if not self.numeric:

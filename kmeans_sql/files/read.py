@@ -13,7 +13,6 @@ from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.quoting import identifier
 from kmeans_sql.files.read_csv import read_csv
 from kmeans_sql.files.scans import scan_parquet
-from kmeans_sql.files.totals import remove_totals
 from kmeans_sql.files.typed_table import Target
 from kmeans_sql.parsing import File
 
@@ -66,10 +65,8 @@ def _read(target: Target, path: Path, options: FileOptions) -> list[str]:
     if suffix in (".xlsx", ".xlsm"):
         from kmeans_sql.files.read_excel import read_excel
 
-        notes = read_excel(target, path, options)
-    else:
-        notes = read_csv(target, path, options)
-    return notes + remove_totals(target, path.name)
+        return read_excel(target, path, options)
+    return read_csv(target, path, options)
 
 
 def _read_parquet(target: Target, path: Path, options: FileOptions) -> None:

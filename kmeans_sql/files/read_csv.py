@@ -19,11 +19,14 @@ from kmeans_sql.files.typed_table import Target, TypedTable
 
 # The comma comes last because it loses a tie: it is the one that also occurs within values.
 _DELIMITERS = "\t;|,"
+#: As long as the longest line that DuckDB reads. The csv module would stop at 131,072.
+_LONGEST_CELL = 2_000_000
 
 
 def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
     """Create the target from the file, and return notes for the user."""
     options.refuse("CSV", "sheet")
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = partial(_lines, path, options.encoding or "utf-8")
     skip = options.skip_rows or 0
     delimiter = _delimiter(list(islice(lines(), skip, skip + SAMPLE_ROWS)))
@@ -34,7 +37,7 @@ def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
 
     def create(cells: str) -> list[str]:
         table = TypedTable(target, grid, cells, options.decimal, comma_separated=delimiter == ",")
-        return [*grid.notes, *table.create()]
+        return table.create()
 
     # DuckDB parses a regular file itself, on all cores. For one that it rejects, such as one
     # with mixed line endings, the csv module either copes or names the line at fault.
@@ -90,7 +93,7 @@ def _rows(label: str, lines: Iterator[str], delimiter: str, skip: int) -> Iterat
             number = skip + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{label}, line {number}: the quotes do not pair up ({error}). "
+            f"{label}, line {number}: the quotes do not pair up, or a cell is too long ({error}). "
             'Close the quoted value, and write a quote within it as "".'
         ) from None
 

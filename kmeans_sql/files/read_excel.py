@@ -42,7 +42,7 @@ def read_excel(target: Target, path: Path, options: FileOptions) -> list[str]:
         rows[:] = [Row(row.number, [_with_mark(cell, mark) for cell in row.cells]) for row in rows]
         grid = Grid.find(grid.label, "row", lambda: rows, options.skip_rows)
     with scan_rows((row.cells for row in grid.body()), len(texts)) as cells:
-        return [*grid.notes, *TypedTable(target, grid, cells, mark, comma_separated=False).create()]
+        return TypedTable(target, grid, cells, mark, comma_separated=False).create()
 
 
 def _with_mark(cell: str, mark: str) -> str:

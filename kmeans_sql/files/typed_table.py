@@ -5,7 +5,7 @@ Only if a cell contradicts it, or the first rows leave a doubt, is the file sear
 counterexamples until every column has a spelling that fits all of its cells.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,9 +13,10 @@ import duckdb
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
-from kmeans_sql.files.grid import Grid
+from kmeans_sql.files.grid import Grid, Row
 from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number, number
+from kmeans_sql.files.totals import Total, find_total
 
 _MISFIT = "a cell does not fit the type of its column"
 
@@ -40,33 +41,59 @@ class TypedTable:
         self.cells = f"{cells} AS cells"
         self.decimal = decimal
         self.comma_separated = comma_separated
-        numeric = {name.lower() for name in target.numeric}
-        self.columns = [
-            Column(
-                position,
-                name,
-                (row.cell(position) for row in grid.sample),
-                decimal=decimal,
-                numeric=name.lower() in numeric,
-            )
-            for position, name in enumerate(grid.names())
-        ]
+        self.columns = self._columns(grid.sample)
 
     def create(self) -> list[str]:
         """Create the table, and return what the user should know about it."""
-        if self._create_from_sample():
-            return []
+        chosen, notes = self._create_typed(), list(self.grid.notes)
+        total, label = find_total(self.target.connection, self.target.table), self.grid.label
+        if total and total.adds_up:
+            chosen = self._create_without(total)
+            notes.append(
+                f"{label}: left out the last row, {total.label!r}, which is the sum of the others."
+            )
+        elif total:
+            notes.append(
+                f"{label}: kept the last row, {total.label!r}, as it is not the sum of the others."
+            )
+        return notes + [
+            f"{label}: {column.name} stays text, as {reason}."
+            for column in self.columns
+            if chosen[column] is TEXT and (reason := column.why_text())
+        ]
+
+    def _columns(self, sample: Sequence[Row]) -> list[Column]:
+        numeric = {name.lower() for name in self.target.numeric}
+        return [
+            Column(
+                position,
+                name,
+                (row.cell(position) for row in sample),
+                decimal=self.decimal,
+                numeric=name.lower() in numeric,
+            )
+            for position, name in enumerate(self.grid.names())
+        ]
+
+    def _create_typed(self) -> dict[Column, Spelling]:
+        if chosen := self._create_from_sample():
+            return chosen
         self._examine_all_cells()
         chosen = self._choose()
         self._create(chosen)
-        return [
-            f"{self.grid.label}: {column.name} stays text, as {column.values[0]!r} may be day "
-            "first or month first. Write its dates as YYYY-MM-DD."
-            for column in self.columns
-            if chosen[column] is TEXT and len(column.contenders()) > 1
-        ]
+        return chosen
 
-    def _create_from_sample(self) -> bool:
+    def _create_without(self, total: Total) -> dict[Column, Spelling]:
+        """Start again, since the label may be all that made a column of keys or dates text."""
+        (column,) = (column for column in self.columns if column.name == total.column)
+        others = f"trim({_cell(column)}) IS DISTINCT FROM {literal(total.label)}"
+        self.cells = f"(FROM {self.cells} WHERE {others}) AS cells"
+        sample = [row for row in self.grid.sample if row.cell(column.position) != total.label]
+        self.columns = self._columns(sample)
+        self.target.connection.execute(f"DROP TABLE {self.target.table}")
+        return self._create_typed()
+
+    def _create_from_sample(self) -> dict[Column, Spelling] | None:
         # Later rows may settle what the first ones leave in doubt.
         with suppress(InputError):
             chosen = self._choose()
@@ -77,8 +104,8 @@ class TypedTable:
                     if _MISFIT not in str(error):
                         raise
                 else:
-                    return True
-        return False
+                    return chosen
+        return None
 
     def _create_quickly(self, chosen: dict[Column, Spelling]) -> None:
         # A column that is wanted as numbers holds no code that a bare cast could damage.

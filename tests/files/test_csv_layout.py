@@ -136,6 +136,23 @@ def test_a_customer_named_total_stays(read):
     assert read.csv(CLEAN + "Total,3,8.5\n") == [*ROWS, ("Total", 3, 8.5)]
 
 
+@pytest.mark.parametrize("days", [3, SAMPLE_ROWS + 50])
+def test_a_total_does_not_make_its_column_text(read, days):
+    rows = "".join(f"{day},10\n" for day in range(days))
+    assert read.csv(f"id,spend\n{rows} Total ,{10 * days}\n") == [(day, 10) for day in range(days)]
+    assert len(read.contents.notes) == 1
+
+
+def test_a_row_of_units_is_named_as_the_reason_for_text(read):
+    read.csv("name,weight\n,kg\nAna,61.5\nBia,70\nCau,82\n")
+    assert read.contents.notes == ("data.csv: weight stays text, as 'kg' is not a number.",)
+
+
+def test_a_long_cell_is_read(read):
+    shape = "x" * 200_000
+    assert read.csv(f"id,shape\n1,{shape}\n") == [(1, shape)]
+
+
 def test_a_path_is_not_a_pattern(read, tmp_path):
     folder = tmp_path / "year=2024"
     folder.mkdir()

@@ -172,3 +172,17 @@ def test_too_many_rows_for_excel_publish_nothing(box, tmp_path, monkeypatch, whe
         box.fit([1, 2, 3], 1, where=where, export=tmp_path / "a.xlsx")
     assert "points_clusters" not in box.tables()
     assert not (tmp_path / "a.xlsx").exists()
+
+
+@pytest.mark.engines("duckdb")
+def test_a_feature_that_is_empty_in_every_row_is_missing_and_not_text(box, tmp_path):
+    box.fit([(1, 1), (2, 2), (9, 9)], 2, missing="mean")
+    (tmp_path / "new.csv").write_text("a,b\n1,\n")
+    scored = box.db.predict("points", file=tmp_path / "new.csv")
+    assert [cluster.size for cluster in scored.clusters] == [1, 0]
+
+
+def test_an_amount_that_is_no_number_is_refused_with_its_line(db, file):
+    file.write_text("who,day,paid\n1,2024-01-01,10\n2,2024-01-02,oops\n")
+    with pytest.raises(InputError, match="line 3: cannot read 'oops'"):
+        db.rfm(file=file, customer="who", date="day", amount="paid", k=1)
