@@ -44,12 +44,17 @@ def split(line: str, delimiter: str = ",") -> tuple[str, ...]:
         raise InputError(f"Cannot read the list {line!r}: {error}.") from None
 
 
-def dotted(parts: Iterable[str]) -> str:
-    """The inverse of `split(line, ".")`."""
-    return ".".join(
-        '"' + part.replace('"', '""') + '"' if {".", '"'} & set(part) or part[:1] == " " else part
+def join(parts: Iterable[str], delimiter: str = ",") -> str:
+    """The inverse of `split`."""
+    special = {delimiter, '"'}
+    return delimiter.join(
+        '"' + part.replace('"', '""') + '"' if special & set(part) or part[:1] == " " else part
         for part in parts
     )
+
+
+def dotted(parts: Iterable[str]) -> str:
+    return join(parts, ".")
 
 
 def beside(columns: Iterable[str], reserved: Collection[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
-from kmeans_sql.names import unknown
+from kmeans_sql.names import join, unknown
 
 MAX_CLUSTERS = 500
 MAX_DIMENSIONS = 500
@@ -156,7 +156,7 @@ def as_typed(value: object) -> str:
     if isinstance(value, Mapping):
         value = " ".join(f"{column}={as_typed(levels)}" for column, levels in value.items())
     if isinstance(value, tuple):
-        value = (";" if value and isinstance(value[0], tuple) else ",").join(map(as_typed, value))
+        value = ";".join(map(join, value)) if value and isinstance(value[0], tuple) else join(value)
     return "nothing" if value in (None, "") else " ".join(str(value).split())
 
 

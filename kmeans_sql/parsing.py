@@ -98,6 +98,8 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
     if not isinstance(value, Mapping):
         entries = [value] if isinstance(value, str) else names(value)
         value = dict(entry.partition("=")[::2] for entry in entries)
+        if len(value) < len(entries):
+            raise ValueError("each column once")
     found = {text(column): names(levels) for column, levels in value.items()}
     if any(len(levels) < 2 for levels in found.values()):
         raise ValueError("a column and its levels, such as size=S,M,L")

@@ -16,8 +16,9 @@ pytestmark = pytest.mark.engines("duckdb")
         (["predict", "points", "--table", "points", "--export", "~$no/a.csv"], "no folder"),
         (["report", "points", "--out", "x" * 300 + ".html"], "Cannot write"),
         (["label", "points", 1, "pre\udce7o"], "takes some text"),
+        (["run", "--file", "a.csv", "--cols", "a", "--ordinal=a=1,2", "--ordinal=a=2,1"], "once"),
     ],
-    ids=["lock file", "job", "skip-rows", "folder", "long name", "not UTF-8"],
+    ids=["lock file", "job", "skip-rows", "folder", "long name", "not UTF-8", "two rankings"],
 )
 def test_bad_input_is_exit_2(box, tmp_path, arguments, message):
     box.fit([1, 2, 9], 2)

@@ -82,3 +82,8 @@ def test_a_model_that_never_succeeded_can_be_dropped(box):
     reload(box, GROUPS)
     assert box.json("drop", "points", "--yes")["dropped"] == []
     assert box.db.runs() == []
+
+
+def test_show_quotes_a_name_as_it_must_be_typed(box):
+    box.fit(GROUPS, 2, labels=["Rio, RJ", "Other"])
+    assert '--labels "Rio, RJ",Other' in box.cli("show", "points").stdout
