@@ -66,6 +66,18 @@ def test_drop_removes_only_what_the_model_wrote(box):
     assert {run.model for run in box.db.runs()} == {"other"}
 
 
+@pytest.mark.engines("postgresql", "spark")
+def test_a_view_of_its_tables_stops_the_drop(box):
+    box.fit(GROUPS, 3)
+    box.sql("CREATE VIEW {top} AS SELECT id FROM {points_clusters} WHERE cluster_id = 3")
+    before = published(box)
+    with pytest.raises(InputError, match=r"view.*top"):
+        box.db.drop("points")
+    assert (published(box), box.read("top")) == (before, [(8,), (9,)])
+    box.sql("DROP VIEW {top}")
+    assert len(box.db.drop("points")) == 2
+
+
 def test_drop_asks_first(box):
     box.fit(GROUPS, 3)
     for answer in ("", "n\n"):

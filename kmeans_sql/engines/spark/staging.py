@@ -36,7 +36,7 @@ class Staging:
         present = {table.name.lower() for table in tables}
         for name, staged in self.pending.items():
             table = self._table(name)
-            reshaped = views and staged and name in present and self._differ(table, staged)
+            reshaped = views and name in present and (not staged or self._differ(table, staged))
             working = [view for view in views if self._binds(view)] if reshaped else []
             if name in present:
                 self._rename(table, self._table(self._old + name))
