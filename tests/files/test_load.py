@@ -118,3 +118,11 @@ def test_a_row_that_the_server_refuses_leaves_the_old_rows(box, file):
     box.sql("ALTER TABLE {people} ALTER spend SET NOT NULL")
     assert "not-null" in box.cli("load", file, "--replace", code=1).stderr
     assert box.read("people") == [("old", 1)]
+
+
+@pytest.mark.parametrize("note", ["a\r\nb", "a\rb", "a\nb"])
+def test_a_line_break_in_the_first_row_is_exported(box, duck, tmp_path, note):
+    box.create("t", {"a": "FLOAT", "note": "TEXT"}, [(1.0, note), (2.0, note)])
+    box.run("t", k=1, keep="note", no_write=True, export=tmp_path / "t.parquet")
+    exported = duck.read_parquet(str(tmp_path / "t.parquet"))
+    assert exported.select("note").fetchall() == [(note,), (note,)]

@@ -87,8 +87,16 @@ class ServerTransfer(Transfer):
     def fetch(self, select: str) -> Iterator[tuple[DuckDBPyConnection, str]]:
         with temporary_file("rows.csv") as path, in_memory() as local:
             types = self.download(select, path)
-            settings = {"header": False, "allow_quoted_nulls": False, "max_line_size": _LONGEST_ROW}
-            cells = f"{scan_csv(path, len(types), **settings)} AS cells"
+            # Left to itself, DuckDB takes the first line break for the ending, even a quoted one.
+            scan = scan_csv(
+                path,
+                len(types),
+                header=False,
+                new_line=r"\n",
+                allow_quoted_nulls=False,
+                max_line_size=_LONGEST_ROW,
+            )
+            cells = f"{scan} AS cells"
             values = []
             for position, (name, kind) in enumerate(types.items()):
                 cell = f"cells.c{position}"
