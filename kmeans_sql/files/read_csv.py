@@ -41,12 +41,21 @@ def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
 
     # DuckDB parses a regular file itself, on all cores. For one that it rejects, such as one
     # with mixed line endings, the csv module either copes or names the line at fault.
-    above = list(islice(lines(), grid.header.number - 1))
-    if options.encoding is None and not any('"' in line for line in above):
+    if options.encoding is None and _has_plain_top(lines(), grid.header):
         with suppress(duckdb.InvalidInputException):
-            return create(scan_csv(path, width, header=True, delim=delimiter, skip=len(above)))
+            above = grid.header.number - 1
+            return create(scan_csv(path, width, header=True, delim=delimiter, skip=above))
     with scan_rows(_rectangular(grid), width) as cells:
         return create(cells)
+
+
+def _has_plain_top(lines: Iterator[str], header: Row) -> bool:
+    """Whether DuckDB finds the first row. It takes the first line break for that of all lines,
+    even a quoted one, and reads no row at all if the header ends in another."""
+    top = list(islice(lines, header.number))
+    endings = {line[len(line.rstrip("\r\n")) :] for line in top}
+    one_line = {"\r", "\n"}.isdisjoint("".join(header.cells))
+    return len(endings) == 1 and one_line and '"' not in "".join(top[:-1])
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:

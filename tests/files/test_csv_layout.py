@@ -148,6 +148,17 @@ def test_a_row_of_units_is_named_as_the_reason_for_text(read):
     assert read.contents.notes == ("data.csv: weight stays text, as 'kg' is not a number.",)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("inner", ["\n", "\r\n", "\r"])
+def test_a_heading_may_span_two_lines(read, inner, ending):
+    lines = [f'id,"net{inner}spend"', "1,10", "2,20", ""]
+    assert (read.csv(ending.join(lines)), read.names) == ([(1, 10), (2, 20)], ["id", "net spend"])
+
+
+def test_a_title_may_have_another_line_ending(read):
+    assert read.csv("Sales\r\nid,spend\n1,10\n2,20\n") == [(1, 10), (2, 20)]
+
+
 def test_a_long_cell_is_read(read):
     shape = "x" * 200_000
     assert read.csv(f"id,shape\n1,{shape}\n") == [(1, shape)]
