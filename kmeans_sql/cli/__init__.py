@@ -11,7 +11,7 @@ import click
 
 from kmeans_sql.cli import commands
 from kmeans_sql.cli.group import cli
-from kmeans_sql.errors import KMeansError
+from kmeans_sql.errors import InputError, KMeansError
 
 for _module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{_module.name}")
@@ -28,3 +28,10 @@ def main() -> None:
     except KMeansError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
+    except UnicodeEncodeError as error:
+        odd = error.object[error.start : error.end]
+        click.echo(
+            f"Error: Cannot write {odd!a} as {error.encoding}. Use a UTF-8 terminal, or set PYTHONUTF8=1.",
+            err=True,
+        )
+        sys.exit(InputError.exit_code)

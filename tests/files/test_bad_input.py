@@ -26,7 +26,8 @@ def test_bad_input_is_exit_2(box, tmp_path, arguments, message):
     assert message in box.cli(*arguments, code=2, cwd=tmp_path).stderr
 
 
-def test_a_label_that_the_output_cannot_encode_is_escaped(box):
+def test_a_label_that_the_output_cannot_encode_is_escaped_except_in_sql(box):
     box.fit([1, 2, 9], 2, labels=["低", "高"])
     windows = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     assert r"\u4f4e" in box.cli("refresh", "points", env=windows).stdout
+    assert "PYTHONUTF8" in box.cli("sql", "predict", "points", env=windows, code=2).stderr
