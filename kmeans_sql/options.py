@@ -39,7 +39,7 @@ class Definition:
     table: str | None = _option(
         None, "source", parsing.text, "T", "A table or view; schema.table is allowed.")
     query: str | None = _option(
-        None, "source", parsing.text, "SQL", "A SELECT in place of a table; needs --model.")
+        None, "source", parsing.text, "SQL", "A SELECT in place of a table.")
     where: str | None = _option(
         None, "source", parsing.text, "SQL", "A filter on the source.")
     cols: tuple[str, ...] = _option(
@@ -91,7 +91,8 @@ class Definition:
 
     model: str | None = _option(
         None, "output", parsing.text, "NAME",
-        "The model's name and the prefix of its tables. Default: the table's name.")
+        "The model's name and the prefix of its tables. Default: the table's name; "
+        "--query has none.")
     keep: tuple[str, ...] = _option(
         (), "output", parsing.names, "a,b", "More source columns to copy; * for all.")
     labels: tuple[str, ...] = _option(

@@ -58,7 +58,7 @@ def show(session: Session, model: str) -> None:
 @click.option("--limit", metavar="N", help="Only the latest N runs.")
 @with_session
 def runs(session: Session, model: str | None, limit: int | None) -> None:
-    """List the runs of a model, or of all, with the failed and interrupted ones.
+    """List the runs of a model, or of all, and how they ended.
 
     \b
     Example:
@@ -83,7 +83,9 @@ def runs(session: Session, model: str | None, limit: int | None) -> None:
 @click.argument("label")
 @with_session
 def label(session: Session, model: str, cluster: str, label: str) -> None:
-    """Rename a cluster, given by number or label, in the model and in its tables.
+    """Rename a cluster in the model and in its tables.
+
+    CLUSTER is its number or its present label.
 
     \b
     Example:

@@ -54,7 +54,10 @@ def refresh(session: Session, **options: Any) -> None:
 @timeout_option
 @with_session
 def job(session: Session, file: str, **options: Any) -> None:
-    """Fit or refresh each [models.NAME] of a TOML file, and print a JSON line for each.
+    """Fit or refresh each [models.NAME] of a TOML file.
+
+    It prints a JSON line for each. The database is --url, else the file's url, else
+    KMEANS_SQL_URL; never kmeans.duckdb by default.
 
     \b
     Example:

@@ -22,8 +22,12 @@ if TYPE_CHECKING:
 
 scoring_options = stacked(
     model_options("source", without=("cols", "key")),
-    click.option("--key", metavar="a,b", help="Copy only these and the features."),
-    click.option("--keep", metavar="a,b", help="Copy only these, the key and the features."),
+    click.option(
+        "--key", metavar="a,b", help="Copy only this key and the features. Default: every column."
+    ),
+    click.option(
+        "--keep", metavar="a,b", help="Copy these besides the key and the features, and no others."
+    ),
     click.option("--soft", is_flag=True, help="Add the membership of each cluster."),
 )
 
@@ -59,7 +63,7 @@ def predict(session: Session, **options: Any) -> None:
 @scoring_options
 @with_session
 def sql_predict(session: Session, **options: Any) -> None:
-    """Print a SELECT that classifies rows, with a model's present centres in it.
+    """Print a SELECT that classifies rows by today's centres.
 
     \b
     Example:

@@ -13,7 +13,7 @@ dims_option = click.option("--dims", metavar="N", help="The number of columns. D
 model_option = click.option(
     "--model", metavar="NAME", help="This model's refresh, in place of DIST and ST_KMEANS."
 )
-dialect_option = click.option("--dialect", metavar=DIALECTS, required=True, help="Whose SQL.")
+dialect_option = click.option("--dialect", metavar=DIALECTS, required=True, help="The SQL dialect.")
 
 
 @cli.command()
@@ -21,7 +21,7 @@ dialect_option = click.option("--dialect", metavar=DIALECTS, required=True, help
 @model_option
 @with_session
 def install(session: Session, **options: Any) -> None:
-    """Install DIST and ST_KMEANS, or a model's refresh, as stored procedures.
+    """Install DIST and ST_KMEANS, or a model's refresh procedure.
 
     \b
     Example:
@@ -51,7 +51,7 @@ def uninstall(session: Session, **options: Any) -> None:
 
 
 @sql.command("install")
-@click.option("--dialect", metavar=DIALECTS, help="Whose SQL. With --model, the database's.")
+@click.option("--dialect", metavar=DIALECTS, help="The SQL dialect. Not needed with --model.")
 @dims_option
 @model_option
 @with_session
@@ -80,7 +80,7 @@ def sql_install(session: Session, **options: Any) -> None:
 @model_option
 @click.option("--schema", metavar="S", help="The schema that holds the procedures.")
 def sql_uninstall(**options: Any) -> None:
-    """Print the script that removes what the one of `sql install` installed.
+    """Print the script that removes the procedures.
 
     \b
     Example:
@@ -96,7 +96,7 @@ def sql_uninstall(**options: Any) -> None:
 @dims_option
 @click.option("--k", metavar="N", help="The number of clusters. Default 3.")
 def sql_steps(**options: Any) -> None:
-    """Print the statements of one iteration, to read or to run by hand.
+    """Print one iteration's statements, to read or to run by hand.
 
     \b
     Example:

@@ -15,7 +15,7 @@ from kmeans_sql.cli.session import Session, with_session
 @timeout_option
 @with_session
 def report(session: Session, **options: Any) -> None:
-    """Describe a model's segments in one HTML file that opens offline.
+    """Describe a model's segments in one offline HTML file.
 
     \b
     Example:

@@ -23,7 +23,7 @@ from kmeans_sql.results.result import Result
 @publishing_options
 @with_session
 def run(session: Session, **options: Any) -> None:
-    """Cluster a table, and write the clusters and their centres as tables.
+    """Cluster a table, and write its clusters and centres as tables.
 
     \b
     Example:
@@ -48,8 +48,7 @@ def demo(session: Session) -> None:
 
 
 @cli.command()
-@model_options("source", without=("cols", "key", "query"))
-@click.option("--query", metavar="SQL", help="A SELECT in place of a table.")
+@model_options("source", without=("cols", "key"))
 @file_options
 @click.option("--customer", required=True, metavar="COL", help="Who placed the order.")
 @click.option("--date", required=True, metavar="COL", help="When: a date or a timestamp.")
@@ -67,14 +66,14 @@ def demo(session: Session) -> None:
 )
 @click.option("--k", metavar="N|auto", help="The number of segments. Default 4.")
 @click.option(
-    "--model", metavar="NAME", help="The model's name. Default: the table's, followed by _rfm."
+    "--model", metavar="NAME", help="The model's name. Default: TABLE_rfm, or rfm for a query."
 )
 @model_options("output", "gates", without=("model", "keep"))
 @click.option("--seed", metavar="N", help="The seed of every random choice. Default 0.")
 @publishing_options
 @with_session
 def rfm(session: Session, **options: Any) -> None:
-    """Segment customers by the recency, frequency and monetary value of their orders.
+    """Segment customers by recency, frequency and monetary value.
 
     \b
     Example:
