@@ -30,8 +30,6 @@ def main() -> None:
         sys.exit(error.exit_code)
     except UnicodeEncodeError as error:
         odd = error.object[error.start : error.end]
-        click.echo(
-            f"Error: Cannot write {odd!a} as {error.encoding}. Use a UTF-8 terminal, or set PYTHONUTF8=1.",
-            err=True,
-        )
+        fix = "Use a UTF-8 terminal, or set PYTHONUTF8=1."
+        click.echo(f"Error: Cannot write {odd!a} as {error.encoding}. {fix}", err=True)
         sys.exit(InputError.exit_code)
