@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
-from kmeans_sql.names import unknown
+from kmeans_sql.names import join, unknown
 
 MAX_CLUSTERS = 500
 MAX_DIMENSIONS = 500
@@ -39,7 +39,7 @@ class Definition:
     table: str | None = _option(
         None, "source", parsing.text, "T", "A table or view; schema.table is allowed.")
     query: str | None = _option(
-        None, "source", parsing.text, "SQL", "A SELECT in place of a table; needs --model.")
+        None, "source", parsing.text, "SQL", "A SELECT in place of a table.")
     where: str | None = _option(
         None, "source", parsing.text, "SQL", "A filter on the source.")
     cols: tuple[str, ...] = _option(
@@ -91,7 +91,8 @@ class Definition:
 
     model: str | None = _option(
         None, "output", parsing.text, "NAME",
-        "The model's name and the prefix of its tables. Default: the table's name.")
+        "The model's name and the prefix of its tables. Default: the table's name; "
+        "--query has none.")
     keep: tuple[str, ...] = _option(
         (), "output", parsing.names, "a,b", "More source columns to copy; * for all.")
     labels: tuple[str, ...] = _option(
@@ -149,6 +150,15 @@ GATES = tuple(name for name, option in OPTIONS.items() if option.group == "gates
 def flag(name: str) -> str:
     """An option's spelling on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def as_typed(value: object) -> str:
+    """An option's value as the command line takes it, on one line."""
+    if isinstance(value, Mapping):
+        value = " ".join(f"{column}={as_typed(levels)}" for column, levels in value.items())
+    if isinstance(value, tuple):
+        value = ";".join(map(join, value)) if value and isinstance(value[0], tuple) else join(value)
+    return "nothing" if value in (None, "") else " ".join(str(value).split())
 
 
 def read_options(given: Mapping[str, Any]) -> dict[str, Any]:

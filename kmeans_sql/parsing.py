@@ -4,16 +4,22 @@ A reader raises ValueError with what it expected; the caller adds the option's n
 """
 
 import math
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from kmeans_sql.names import split
 
 Reader = Callable[[Any], Any]
+File = str | os.PathLike[str]
+#: Python reads bytes of the command line that are not valid text as surrogates.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
+    if not isinstance(value, str) or not value.strip() or _UNSTORABLE.search(value):
         raise ValueError("some text")
     return value
 
@@ -26,6 +32,11 @@ def names(value: Any) -> tuple[str, ...]:
     if len(set(found)) < len(found):
         raise ValueError("a list with no name twice")
     return found
+
+
+def path(value: File) -> Path:
+    """Path.expanduser would fail on a name such as ~$book.xlsx, which is no home folder."""
+    return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
@@ -87,10 +98,16 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
     if not isinstance(value, Mapping):
         entries = [value] if isinstance(value, str) else names(value)
         value = dict(entry.partition("=")[::2] for entry in entries)
+        if len(value) < len(entries):
+            raise ValueError("each column once")
     found = {text(column): names(levels) for column, levels in value.items()}
     if any(len(levels) < 2 for levels in found.values()):
         raise ValueError("a column and its levels, such as size=S,M,L")
     return found
+
+
+def seconds(value: Any) -> float:
+    return number(0.001, 1e6)(value)
 
 
 def _finite(value: Any) -> float | None:

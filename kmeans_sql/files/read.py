@@ -6,13 +6,15 @@ from pathlib import Path
 
 import duckdb
 
+from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.quoting import identifier, one_file
+from kmeans_sql.files.quoting import identifier
 from kmeans_sql.files.read_csv import read_csv
-from kmeans_sql.files.totals import remove_totals
+from kmeans_sql.files.scans import scan_parquet
 from kmeans_sql.files.typed_table import Target
+from kmeans_sql.parsing import File
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class FileContents:
 
 def read_file(
     connection: duckdb.DuckDBPyConnection,
-    path: str | Path,
+    path: File,
     table: str,
     options: FileOptions | None = None,
     *,
@@ -38,7 +40,7 @@ def read_file(
     without loss, or else stays text. For the columns named in `numeric`, text is an error.
     The connection must not be in a transaction, since a first attempt may fail.
     """
-    path = Path(path).expanduser()
+    path = parsing.path(path)
     target = Target(connection, identifier(table), numeric)
     try:
         notes = _read(target, path, options or FileOptions())
@@ -63,19 +65,14 @@ def _read(target: Target, path: Path, options: FileOptions) -> list[str]:
     if suffix in (".xlsx", ".xlsm"):
         from kmeans_sql.files.read_excel import read_excel
 
-        notes = read_excel(target, path, options)
-    else:
-        notes = read_csv(target, path, options)
-    return notes + remove_totals(target, path.name)
+        return read_excel(target, path, options)
+    return read_csv(target, path, options)
 
 
 def _read_parquet(target: Target, path: Path, options: FileOptions) -> None:
     options.refuse("Parquet", "encoding", "decimal", "skip_rows", "sheet")
     try:
-        target.connection.execute(
-            f"CREATE TABLE {target.table} AS "
-            f"SELECT * FROM read_parquet({one_file(path)}, hive_partitioning = false)"
-        )
+        target.connection.execute(f"CREATE TABLE {target.table} AS FROM {scan_parquet(path)}")
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path.name} as Parquet. Export it again.\n{cause}") from None

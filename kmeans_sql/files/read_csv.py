@@ -13,16 +13,20 @@ import duckdb
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.grid import SAMPLE_ROWS, Grid, Row
 from kmeans_sql.files.options import FileOptions
+from kmeans_sql.files.scans import scan_csv, scan_rows
 from kmeans_sql.files.spellings import is_number
-from kmeans_sql.files.typed_table import Target, TypedTable, scan, scan_rows
+from kmeans_sql.files.typed_table import Target, TypedTable
 
 # The comma comes last because it loses a tie: it is the one that also occurs within values.
 _DELIMITERS = "\t;|,"
+#: As long as the longest line that DuckDB reads. The csv module would stop at 131,072.
+_LONGEST_CELL = 2_000_000
 
 
 def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
     """Create the target from the file, and return notes for the user."""
     options.refuse("CSV", "sheet")
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = partial(_lines, path, options.encoding or "utf-8")
     skip = options.skip_rows or 0
     delimiter = _delimiter(list(islice(lines(), skip, skip + SAMPLE_ROWS)))
@@ -33,16 +37,25 @@ def read_csv(target: Target, path: Path, options: FileOptions) -> list[str]:
 
     def create(cells: str) -> list[str]:
         table = TypedTable(target, grid, cells, options.decimal, comma_separated=delimiter == ",")
-        return [*grid.notes, *table.create()]
+        return table.create()
 
     # DuckDB parses a regular file itself, on all cores. For one that it rejects, such as one
     # with mixed line endings, the csv module either copes or names the line at fault.
-    above = list(islice(lines(), grid.header.number - 1))
-    if options.encoding is None and not any('"' in line for line in above):
+    if options.encoding is None and _has_plain_top(lines(), grid.header):
         with suppress(duckdb.InvalidInputException):
-            return create(scan(path, width, delimiter, len(above)))
+            above = grid.header.number - 1
+            return create(scan_csv(path, width, header=True, delim=delimiter, skip=above))
     with scan_rows(_rectangular(grid), width) as cells:
         return create(cells)
+
+
+def _has_plain_top(lines: Iterator[str], header: Row) -> bool:
+    """Whether DuckDB finds the first row. It takes the first line break for that of all lines,
+    even a quoted one, and reads no row at all if the header ends in another."""
+    top = list(islice(lines, header.number))
+    endings = {line[len(line.rstrip("\r\n")) :] for line in top}
+    one_line = {"\r", "\n"}.isdisjoint("".join(header.cells))
+    return len(endings) == 1 and one_line and '"' not in "".join(top[:-1])
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -89,7 +102,7 @@ def _rows(label: str, lines: Iterator[str], delimiter: str, skip: int) -> Iterat
             number = skip + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{label}, line {number}: the quotes do not pair up ({error}). "
+            f"{label}, line {number}: the quotes do not pair up, or a cell is too long ({error}). "
             'Close the quoted value, and write a quote within it as "".'
         ) from None
 

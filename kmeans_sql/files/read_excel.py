@@ -17,7 +17,8 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid, Row
 from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.typed_table import Target, TypedTable, scan_rows
+from kmeans_sql.files.scans import scan_rows
+from kmeans_sql.files.typed_table import Target, TypedTable
 
 
 class _Number(str):
@@ -41,7 +42,7 @@ def read_excel(target: Target, path: Path, options: FileOptions) -> list[str]:
         rows[:] = [Row(row.number, [_with_mark(cell, mark) for cell in row.cells]) for row in rows]
         grid = Grid.find(grid.label, "row", lambda: rows, options.skip_rows)
     with scan_rows((row.cells for row in grid.body()), len(texts)) as cells:
-        return [*grid.notes, *TypedTable(target, grid, cells, mark, comma_separated=False).create()]
+        return TypedTable(target, grid, cells, mark, comma_separated=False).create()
 
 
 def _with_mark(cell: str, mark: str) -> str:

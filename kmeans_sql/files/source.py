@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 
+from kmeans_sql import parsing
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.duckdb import DuckDBEngine
 from kmeans_sql.files.atomic import refuse_overwrite
@@ -13,6 +12,7 @@ from kmeans_sql.files.local import in_memory
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.read import FileContents, read_file
 from kmeans_sql.names import dotted
+from kmeans_sql.parsing import File
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,19 @@ class OpenFile:
 
 @contextmanager
 def open_file(
-    path: str | PathLike[str],
+    path: File,
     options: FileOptions,
     watcher: Engine,
     numeric: Collection[str] = (),
-    export: str | PathLike[str] | None = None,
+    export: File | None = None,
 ) -> Iterator[OpenFile]:
     """Read the file, with progress and statements shown as `watcher` shows them.
 
     `numeric` names the columns that must be numbers. `export` is a path that will be written.
     """
-    file = Path(path).expanduser()
+    file = parsing.path(path)
     if export is not None:
-        refuse_overwrite(Path(export).expanduser(), file, "the input file")
+        refuse_overwrite(parsing.path(export), file, "the input file")
     watcher.progress(f"Reading {file}")
     with in_memory() as connection:
         contents = read_file(connection, file, file.stem, options, numeric=numeric)

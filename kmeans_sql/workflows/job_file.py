@@ -12,6 +12,7 @@ from urllib.parse import quote
 from kmeans_sql import names, parsing
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import OPTIONS, Definition, read_value
+from kmeans_sql.parsing import File
 from kmeans_sql.results.numbering import resolve_numbering
 
 
@@ -24,7 +25,7 @@ def _switch(value: Any) -> bool:
 #: What a model's table may hold besides its definition. At the top, they apply to every model.
 SETTINGS: dict[str, parsing.Reader] = {
     "schema": parsing.text,
-    "timeout": parsing.number(0.001, 1e6),
+    "timeout": parsing.seconds,
     "rescale": _switch,
     "replace": _switch,
     "force": _switch,
@@ -51,9 +52,9 @@ class JobFile:
     tasks: tuple[Task, ...]
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
+    def read(cls, path: File) -> Self:
         """Check all of the file, without connecting."""
-        path = Path(path).expanduser()
+        path = parsing.path(path)
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
             _check_keys(document, ["url", "models", *SETTINGS])
@@ -86,7 +87,7 @@ class JobFile:
 
     def locate(self, path: str | None) -> Path | None:
         """A scheduler starts in a folder of its own, so a path counts from the file."""
-        return self.path.parent / Path(path).expanduser() if path else None
+        return self.path.parent / parsing.path(path) if path else None
 
     def _variable(self, found: re.Match[str]) -> str:
         value = os.environ.get(found[1])

@@ -136,6 +136,34 @@ def test_a_customer_named_total_stays(read):
     assert read.csv(CLEAN + "Total,3,8.5\n") == [*ROWS, ("Total", 3, 8.5)]
 
 
+@pytest.mark.parametrize("days", [3, SAMPLE_ROWS + 50])
+def test_a_total_does_not_make_its_column_text(read, days):
+    rows = "".join(f"{day},10\n" for day in range(days))
+    assert read.csv(f"id,spend\n{rows} Total ,{10 * days}\n") == [(day, 10) for day in range(days)]
+    assert len(read.contents.notes) == 1
+
+
+def test_a_row_of_units_is_named_as_the_reason_for_text(read):
+    read.csv("name,weight\n,kg\nAna,61.5\nBia,70\nCau,82\n")
+    assert read.contents.notes == ("data.csv: weight stays text, as 'kg' is not a number.",)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("inner", ["\n", "\r\n", "\r"])
+def test_a_heading_may_span_two_lines(read, inner, ending):
+    lines = [f'id,"net{inner}spend"', "1,10", "2,20", ""]
+    assert (read.csv(ending.join(lines)), read.names) == ([(1, 10), (2, 20)], ["id", "net spend"])
+
+
+def test_a_title_may_have_another_line_ending(read):
+    assert read.csv("Sales\r\nid,spend\n1,10\n2,20\n") == [(1, 10), (2, 20)]
+
+
+def test_a_long_cell_is_read(read):
+    shape = "x" * 200_000
+    assert read.csv(f"id,shape\n1,{shape}\n") == [(1, shape)]
+
+
 def test_a_path_is_not_a_pattern(read, tmp_path):
     folder = tmp_path / "year=2024"
     folder.mkdir()

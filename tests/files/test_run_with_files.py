@@ -114,9 +114,27 @@ def test_the_input_is_never_overwritten(db, file, tmp_path):
     assert file.read_text() == CUSTOMERS
 
     file.write_text("x,y\n1,2\n")
-    with pytest.raises(InputError, match="The query reads"):
+    with pytest.raises(InputError, match="The source reads"):
         db.run(query=f"FROM '{file}'", cols="x", k=1, no_write=True, export=file)
     assert file.read_text() == "x,y\n1,2\n"
+
+
+@pytest.mark.engines("duckdb")
+def test_a_file_behind_a_view_or_a_pattern_is_never_overwritten(box, tmp_path):
+    file, other = tmp_path / "sales.csv", tmp_path / "out" / "sales.csv"
+    other.parent.mkdir()
+    for path in (file, other):
+        path.write_text("a,b\n1,2\n")
+    box.sql(f"CREATE VIEW raw AS FROM '{file}'; CREATE VIEW clean AS FROM raw")
+    box.fit([1, 2], 1)
+    for source in ({"table": "clean"}, {"query": f"FROM '{tmp_path}/s*.csv'"}):
+        with pytest.raises(InputError, match="The source reads"):
+            box.db.run(cols="a", k=1, no_write=True, export=file, **source)
+        with pytest.raises(InputError, match="The source reads"):
+            box.db.predict("points", output="scored", export=file, **source)
+        assert box.db.run(cols="a", k=1, no_write=True, export=other, **source).rows == 1
+    assert file.read_text() == "a,b\n1,2\n"
+    assert box.run(k=1, export=file).rows == 2
 
 
 @pytest.mark.engines("duckdb")
@@ -154,3 +172,17 @@ def test_too_many_rows_for_excel_publish_nothing(box, tmp_path, monkeypatch, whe
         box.fit([1, 2, 3], 1, where=where, export=tmp_path / "a.xlsx")
     assert "points_clusters" not in box.tables()
     assert not (tmp_path / "a.xlsx").exists()
+
+
+@pytest.mark.engines("duckdb")
+def test_a_feature_that_is_empty_in_every_row_is_missing_and_not_text(box, tmp_path):
+    box.fit([(1, 1), (2, 2), (9, 9)], 2, missing="mean")
+    (tmp_path / "new.csv").write_text("a,b\n1,\n")
+    scored = box.db.predict("points", file=tmp_path / "new.csv")
+    assert [cluster.size for cluster in scored.clusters] == [1, 0]
+
+
+def test_an_amount_that_is_no_number_is_refused_with_its_line(db, file):
+    file.write_text("who,day,paid\n1,2024-01-01,10\n2,2024-01-02,oops\n")
+    with pytest.raises(InputError, match="line 3: cannot read 'oops'"):
+        db.rfm(file=file, customer="who", date="day", amount="paid", k=1)

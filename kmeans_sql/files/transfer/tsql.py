@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.mssql.engine import SQLServerEngine
-from kmeans_sql.files.transfer.server import ZONED, ServerTransfer, write_values
+from kmeans_sql.files.transfer.server import ZONED, ServerTransfer
+from kmeans_sql.files.transfer.values import write_values
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SQLServerTransfer(ServerTransfer):
         super().insert(table, declared, [row for row in batch if "\\" not in row])
 
     def download(self, select: str, path: Path) -> dict[str, str]:
-        with self.engine._statement(select):
+        with self.engine.statement(select):
             names, rows = self.engine.connection.send(select)
         return write_values(path, names, rows)
 
