@@ -212,6 +212,14 @@ class DuckDBEngine(Engine):
                     "Drop the index, or use another --model."
                 ) from error
 
+    def drop_table(self, table: Table) -> None:
+        # DuckDB would leave a view of the table broken.
+        views = [view for view in self._views() if self._binds(view)]
+        super().drop_table(table)
+        for view in views:
+            if not self._binds(view):
+                raise InputError(f"The view {view} reads {table.name}. Change or drop the view.")
+
     def _views(self) -> list[Table]:
         return [t for schema in self.schemas() for t in self.tables(schema) if t.is_view]
 
