@@ -10,7 +10,7 @@ from benchmarks.harness import database, load, measure, ours, print_row
 
 KS = range(2, 11)
 #: As many as `choose-k` takes.
-SILHOUETTE_POINTS = 2_000
+SILHOUETTE_POINTS = 1_200
 
 
 def rival(url: str, cols: Sequence[str]) -> dict[int, tuple[float, float]]:

@@ -55,14 +55,8 @@ def prepare(
     features = stored or _fillable(encode(engine, source, definition), definition)
     check_size(k, len(axes_of(features)))
     check_values(engine, source, features)
-    weight = source.column(definition.weight) if definition.weight else None
-    reader = Reader(
-        engine.dialect,
-        source.relation,
-        features,
-        Feature(weight.name, weight.type) if weight else None,
-        unit_length=definition.metric == "cosine",
-    )
+    weight, unit_length = source.weight(definition), definition.metric == "cosine"
+    reader = Reader(engine.dialect, source.relation, features, weight, unit_length)
     census = take_census(engine, reader)
     if definition.missing == "error" and census.whole_rows < census.rows:
         raise InputError(

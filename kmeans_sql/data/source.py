@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from kmeans_sql import names
+from kmeans_sql.data.features import Feature
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.engines.catalog import Column, Table
 from kmeans_sql.engines.lookup import find_table
@@ -70,6 +71,11 @@ class Source:
 
     def kept(self, definition: Definition) -> tuple[str, ...]:
         return tuple(self.columns) if definition.keep == ("*",) else definition.keep
+
+    def weight(self, definition: Definition) -> Feature | None:
+        """The definition's weight, if the rows have it as a number."""
+        column = self.columns.get(names.find(definition.weight or "", self.columns) or "")
+        return Feature(column.name, column.type) if column and column.kind == "number" else None
 
     def hold(self, engine: Engine, needed: Iterable[str]) -> Self:
         """One state of the rows for the rest of the transaction: a copy, unless it is steady."""

@@ -33,9 +33,9 @@ def open_engine(target: Any = None, create: bool = False, read_only: bool = Fals
 
         return SQLServerEngine(target)
     if scheme in ("spark", "sc", "pyspark"):
-        from kmeans_sql.engines.spark.engine import open_spark
+        from kmeans_sql.engines.spark.engine import SparkEngine
 
-        return open_spark(target)
+        return SparkEngine(target)
     raise InputError(
         f"Cannot connect to {scheme}. Give a DuckDB file, or a URL that starts with "
         "duckdb:///, postgresql://, mssql://, sc:// or spark:."

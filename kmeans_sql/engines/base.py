@@ -22,6 +22,13 @@ def lock_name(schema: Schema, name: str) -> str:
     return f"kmeans-sql {schema.path[-1]} {name}"
 
 
+def cascade_error(table: Table, child: str) -> InputError:
+    return InputError(
+        f"Replacing the rows of {table.name} would change {child}, whose foreign key refers to "
+        "it. Drop that foreign key, or use another --model."
+    )
+
+
 class Engine(ABC):
     """One connection. It knows nothing of k-means."""
 
@@ -205,6 +212,14 @@ class Engine(ABC):
 
     def table_columns(self, table: Table) -> list[Column]:
         return self.columns(f"SELECT * FROM {self.sql(table)}")
+
+    def binds(self, view: Table) -> bool:
+        """Whether a view can still be read, on an engine that lets its tables change under it."""
+        try:
+            self.table_columns(view)
+        except DatabaseError:
+            return False
+        return True
 
     def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
         """Whether the columns tell every row apart and hold no NULL."""

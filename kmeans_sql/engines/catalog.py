@@ -1,11 +1,19 @@
 """What an engine reports about its schemas, tables and columns."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kmeans_sql.names import dotted
 
 Kind = Literal["number", "text", "time", "other"]
+
+
+def kind_of(sql_type: str, patterns: Mapping[Kind, str]) -> Kind:
+    return next(
+        (kind for kind, types in patterns.items() if re.fullmatch(types, sql_type)), "other"
+    )
 
 
 @dataclass(frozen=True)

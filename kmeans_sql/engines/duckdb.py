@@ -3,14 +3,15 @@
 import json
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import duckdb
 
 from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row
-from kmeans_sql.engines.catalog import Column, Kind, Schema, Table
+from kmeans_sql.engines.catalog import Column, Kind, Schema, Table, kind_of
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 from kmeans_sql.names import split
 from kmeans_sql.sql.dialects.duckdb import DUCKDB
@@ -22,6 +23,18 @@ _KINDS: dict[Kind, str] = {
 }
 # Only one process can have a file open for writing, so locks need not leave the process.
 _LOCKS: dict[tuple[str, Schema, str], threading.Lock] = {}
+
+
+@contextmanager
+def interruptible(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as failure:
+        # This is how the client reports Ctrl-C. Its worker threads are still running.
+        if "interrupted" not in str(failure):
+            raise
+        connection.interrupt()
+        raise KeyboardInterrupt from None
 
 
 class DuckDBEngine(Engine):
@@ -64,14 +77,8 @@ class DuckDBEngine(Engine):
         return engine
 
     def _send(self, sql: str) -> list[Row]:
-        try:
+        with interruptible(self.connection):
             return self.connection.execute(sql).fetchall()
-        except RuntimeError as failure:
-            # This is how the client reports Ctrl-C. Its worker threads are still running.
-            if "interrupted" not in str(failure):
-                raise
-            self.cancel()
-            raise KeyboardInterrupt from None
 
     def _explain(self, failure: Exception) -> KMeansError:
         message = _summary(failure)
@@ -145,7 +152,9 @@ class DuckDBEngine(Engine):
             if len(self.connection.extract_statements(select)) != 1:
                 raise InputError("Give one SELECT, with no semicolon inside it.")
             described = self._send(f"DESCRIBE {select}")
-        return [Column(name, sql_type, _kind(sql_type)) for name, sql_type, *_ in described]
+        return [
+            Column(name, sql_type, kind_of(sql_type, _KINDS)) for name, sql_type, *_ in described
+        ]
 
     def primary_key(self, table: Table) -> tuple[str, ...]:
         rows = self.query(
@@ -189,14 +198,11 @@ class DuckDBEngine(Engine):
             self.query(f"CREATE TABLE {name} {_after_name(definition)}")
             self.query(f"INSERT INTO {name}\n{select}")
         else:
-            views = [view for view in self._views() if self._binds(view)]
-            self.query(f"CREATE OR REPLACE TABLE {name} AS\n{select}")
-            for view in views:
-                if not self._binds(view):
-                    raise InputError(
-                        f"The view {view} uses columns that {table.name} would lose. "
-                        "Change or drop the view, or use another --model."
-                    )
+            if view := self._breaking_view(f"CREATE OR REPLACE TABLE {name} AS\n{select}"):
+                raise InputError(
+                    f"The view {view} uses columns that {table.name} would lose. "
+                    "Change or drop the view, or use another --model."
+                )
         if comment is not None:
             self.query(f"COMMENT ON TABLE {name} IS {self.dialect.text(comment)}")
         for index, statement in indexes:
@@ -213,22 +219,15 @@ class DuckDBEngine(Engine):
                 ) from error
 
     def drop_table(self, table: Table) -> None:
-        # DuckDB would leave a view of the table broken.
-        views = [view for view in self._views() if self._binds(view)]
-        super().drop_table(table)
-        for view in views:
-            if not self._binds(view):
-                raise InputError(f"The view {view} reads {table.name}. Change or drop the view.")
+        if view := self._breaking_view(f"DROP TABLE {self.sql(table)}"):
+            raise InputError(f"The view {view} reads {table.name}. Change or drop the view.")
 
-    def _views(self) -> list[Table]:
-        return [t for schema in self.schemas() for t in self.tables(schema) if t.is_view]
-
-    def _binds(self, view: Table) -> bool:
-        try:
-            self.query(f"SELECT * FROM {self.sql(view)} LIMIT 0")
-        except DatabaseError:
-            return False
-        return True
+    def _breaking_view(self, statement: str) -> Table | None:
+        """Run a statement, and return a view that it broke. DuckDB itself does not check."""
+        tables = (table for schema in self.schemas() for table in self.tables(schema))
+        views = [table for table in tables if table.is_view and self.binds(table)]
+        self.query(statement)
+        return next((view for view in views if not self.binds(view)), None)
 
     def _place(self, schema: Schema) -> str:
         database, name = map(self.dialect.text, schema.path)
@@ -237,10 +236,6 @@ class DuckDBEngine(Engine):
     def _naming(self, table: Table) -> str:
         name = self.dialect.text(table.name)
         return f"{self._place(table.schema)} AND lower(table_name) = lower({name})"
-
-
-def _kind(sql_type: str) -> Kind:
-    return next((kind for kind, types in _KINDS.items() if re.fullmatch(types, sql_type)), "other")
 
 
 def _after_name(statement: str) -> str:

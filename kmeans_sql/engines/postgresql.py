@@ -7,7 +7,7 @@ import psycopg
 import sqlalchemy
 
 from kmeans_sql.engines import server
-from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row, lock_name
+from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row, cascade_error, lock_name
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Scratch, Table
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
@@ -212,10 +212,7 @@ class PostgreSQLEngine(Engine):
             "SELECT conrelid::regclass::text FROM pg_catalog.pg_constraint\n"
             f"WHERE confrelid = {self._oid(table)} AND confdeltype IN ('c', 'n', 'd')"
         ):
-            raise InputError(
-                f"Replacing the rows of {table.name} would change {child}, whose foreign key "
-                "refers to it. Drop that foreign key, or use another --model."
-            )
+            raise cascade_error(table, child)
         old = {column.name: column.type for column in self.table_columns(table)}
         new = {column.name: column.type for column in self.columns(select)}
         changes = [f"DROP COLUMN {quote(column)}" for column in old if column not in new]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import duckdb
 
+from kmeans_sql.engines.duckdb import interruptible
 from kmeans_sql.errors import DatabaseError
 
 
@@ -12,15 +13,10 @@ from kmeans_sql.errors import DatabaseError
 def explained(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Turn the client's failures into ours, where it is used without an engine."""
     try:
-        yield
+        with interruptible(connection):
+            yield
     except duckdb.Error as failure:
         raise DatabaseError(str(failure).splitlines()[0]) from failure
-    except RuntimeError as failure:
-        # This is how the client reports Ctrl-C.
-        if "interrupted" not in str(failure):
-            raise
-        connection.interrupt()
-        raise KeyboardInterrupt from None
 
 
 @contextmanager

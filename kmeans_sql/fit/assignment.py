@@ -15,12 +15,13 @@ def assign(
     centers: Operand,
     carry: Sequence[str] = (),
     measure: bool = False,
-    margin: float | None = None,
+    margin: float | str | None = None,
     gaps: bool = False,
 ) -> str:
     """The points' coordinates and `carry` columns, with `cluster`. See `assign.sql`.
 
-    With `gaps`, a coordinate may be NULL, and then so is the cluster.
+    A `margin` that is text is a variable of a procedure. With `gaps`, a coordinate may be NULL,
+    and then so is the cluster.
     """
     xs = numbered("x", centers.packed or len(centers.coordinates[0]))
     return dialect.render(

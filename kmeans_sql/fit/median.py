@@ -13,10 +13,9 @@ from kmeans_sql.data.points import Points
 from kmeans_sql.data.quartiles import has_own_percentiles
 from kmeans_sql.engines.base import Row
 from kmeans_sql.fit.metric import Center, Centers, Metric
+from kmeans_sql.fit.operand import ROUNDING
 from kmeans_sql.fit.space import Space, Tally
 
-#: Sums of weights that agree to this fraction are equal.
-ROUNDING = 2.0**-44
 #: The reach of a box that holds every value.
 UNBOXED = 1e300
 

@@ -10,7 +10,7 @@ from kmeans_sql.fit.metric import Centers, Metric
 from kmeans_sql.names import numbered
 from kmeans_sql.sql.dialect import Dialect
 
-#: Distances that agree to this fraction of the coordinates' size are tied.
+#: Distances that agree to this fraction of the coordinates' size are tied, and sums are equal.
 ROUNDING = 2.0**-44
 #: A dot product cancels. It is used while its error is under this fraction of the squared gap
 #: between the closest centres.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from kmeans_sql.data.features import TINY
 from kmeans_sql.data.statistics import MAX_VALUE
@@ -69,9 +68,9 @@ def patterns(
     table: str | None = None,
     averaged: Sequence[str] = (),
     weighted: bool = False,
-    margin: Any = None,
+    margin: str | None = None,
 ) -> Steps:
-    """The steps for any k. A `margin` is text that the procedure replaces with a number."""
+    """The steps for any k."""
     xs = numbered("x", dims)
     centers = centers_as(dialect, spelling, STAND_INS, xs, table)
     carry = ["w"] * weighted + numbered("v", dims) * (margin is None) + [*averaged]

@@ -5,7 +5,6 @@ import json
 from kmeans_sql import names
 from kmeans_sql.data.features import TINY, axes_of
 from kmeans_sql.engines.base import LOCK_SECONDS, lock_name
-from kmeans_sql.engines.mssql.text import nested
 from kmeans_sql.errors import InputError
 from kmeans_sql.procedures.indentation import Indenter
 from kmeans_sql.procedures.install import refresh_name
@@ -74,7 +73,6 @@ def refresh_installer(target: Target, revision: str) -> Script:
         "moves": moves,
         "errors": _errors(target),
         "indented": indenter.indent,
-        "nested": nested,
         "tiny": TINY,
         "describe": describe,
         "stretch": describe.stretch(model),

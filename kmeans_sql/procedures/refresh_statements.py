@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from kmeans_sql import names
-from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.statistics import MAX_VALUE
-from kmeans_sql.fit import median
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.geometry import Unsquared
+from kmeans_sql.fit.operand import ROUNDING
 from kmeans_sql.procedures.lloyd import Steps, centers_as
 from kmeans_sql.results.moves import moves_rows
 from kmeans_sql.results.plan import Plan
@@ -44,7 +43,7 @@ class Target(Plan):
 
     @cached_property
     def spelling(self) -> Any:
-        """How the dialect's procedure names a `center`, a `label` and a `temporary` table."""
+        """How the dialect's procedure names things, and whether it `folds`."""
         return environment(self.dialect).get_template("procedures/refresh_parts.sql").module
 
     def sql(self, role: str) -> str:
@@ -54,23 +53,27 @@ class Target(Plan):
 def fit_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, Any]:
     """From the copy of the source to each row's cluster and each cluster's size."""
     dialect, model, spelling = target.dialect, target.model, target.spelling
-    column = target.source.columns.get(model.definition.weight or "")
-    weight = Feature(column.name, column.type) if column else None
+    weight = target.source.weight(model.definition)
     copy = spelling.temporary("source")
     reader = Reader(dialect, copy, model.features, weight, unit_length=model.metric.unit_length)
     xs, carry = reader.xs, ["w"] * bool(weight)
     ids = [str(order) for order in range(1, model.k + 1)]
     centers = centers_as(dialect, spelling.center, ids, xs)
     metric = model.metric if target.center == "mean" else Unsquared(model.metric.power)
-    points = spelling.temporary("points")
-    steps = Steps(dialect, xs, assign(dialect, metric, points, centers, carry), bool(weight))
+    points, fold = spelling.temporary("points"), ""
     measured = assign(dialect, metric, points, centers, measure=True)
+    steps = Steps(dialect, xs, assign(dialect, metric, points, centers, carry), bool(weight))
+    if spelling.folds and metric.euclidean:
+        scan = partial(assign, dialect, metric, spelling.temporary("fold"), centers, ["w"])
+        steps = Steps(dialect, xs, scan(), weighted=True)
+        fold = steps.fold(scan(margin=spelling.variable("margin")))
     labels = [spelling.label.format(id=order) for order in ids]
     weighing = weight and weight.values(dialect, dialect.quote(target.scored[weight.column]))[0]
     texts = [feature for feature in model.features if feature.is_text]
     statements = {
         "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
+        "fold": fold,
         "farthest": steps.farthest(measured, model.k),
         "scored": score(model, reader, target.scored, centers, labels),
         "sizes": dialect.render("sizes", scored=spelling.temporary("scored"), weight=weighing),
@@ -108,7 +111,7 @@ def _update(target: Target, steps: Steps) -> str:
     else:
         shape = {"weighted": steps.weighted, "batch": False, "measure": False}
         update = dialect.render(
-            "centers/median", assigned=steps.assigned, xs=xs, rounding=median.ROUNDING, **shape
+            "centers/median", assigned=steps.assigned, xs=xs, rounding=ROUNDING, **shape
         )
     divisor = ""
     if target.model.metric.unit_length:

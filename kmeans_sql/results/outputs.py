@@ -11,6 +11,8 @@ from kmeans_sql.names import dotted
 from kmeans_sql.results.destination import check_table_name, short_name
 from kmeans_sql.results.store import Store
 
+#: The role of the demo's source tables, which belong to no model, whatever its name.
+DEMO = "demo"
 OFFERS = "Use another --model, look first with --no-write, or overwrite it with --replace."
 
 
@@ -65,10 +67,12 @@ def clear_output(
     source: Source | None,
     replace: bool,
     option: str = "--model",
+    offers: str = OFFERS,
 ) -> Output:
     """Refuse a table that writing would damage.
 
-    `role` is such as clusters or centroids, and `option` is the one that names the table.
+    `role` is such as clusters or centroids, `option` is the one that names the table, and
+    `offers` says what to do about another's table.
     """
     engine = store.engine
     wanted = name if isinstance(name, Table) else Table(store.schema, name)
@@ -84,7 +88,6 @@ def clear_output(
     writer = writer_of(store, table)
     if writer != (model, role) and not replace:
         origin = f"the model {writer[0]} wrote it" if writer else "this model did not write it"
-        offers = OFFERS if option == "--model" else f"Use another {option}, or add --replace."
         raise InputError(f"The table {name} exists, and {origin}. {offers}")
     return Output(store, model, role, table, exists=True, ours=writer is not None)
 
@@ -98,7 +101,7 @@ def outputs_of(store: Store, model: str) -> list[Output]:
         engine.select(store.table("tables"), columns, {"model": model})
     ):
         table = existing_table(engine, Table(schemas[place], name)) if place in schemas else None
-        if table and writer_of(store, table) == (model, role):
+        if table and role != DEMO and writer_of(store, table) == (model, role):
             found.append(Output(store, model, role, table, exists=True, ours=True))
     return found
 

@@ -11,6 +11,8 @@ from kmeans_sql.results.outputs import Output
 from kmeans_sql.results.publish import clear_outputs
 from kmeans_sql.results.store import Store
 
+OFFERS = "Rename it, or overwrite it with `refresh --replace`."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -26,7 +28,7 @@ class Plan:
     def of(cls, store: Store, model: Model, source: Source, overwrite: bool = False) -> Self:
         layout = store.layout(model.name)
         layout.check(source, model)
-        outputs = clear_outputs(store, model.name, source, overwrite, moves=bool(layout.key))
+        outputs = clear_outputs(store, model.name, source, overwrite, bool(layout.key), OFFERS)
         model = replace(model, features=features_on(source, model), in_use=True)
         return cls(store, model, source, layout, outputs)
 

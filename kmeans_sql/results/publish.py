@@ -13,7 +13,7 @@ from kmeans_sql.fit.lloyd import Fit
 from kmeans_sql.model import Model, table_name
 from kmeans_sql.results.describe import describe
 from kmeans_sql.results.layout import Layout
-from kmeans_sql.results.outputs import Output, clear_output
+from kmeans_sql.results.outputs import OFFERS, Output, clear_output
 from kmeans_sql.results.result import Cluster, Result
 from kmeans_sql.results.score import output_columns, score
 from kmeans_sql.results.store import Store
@@ -60,13 +60,20 @@ class Outcome:
 
 
 def clear_outputs(
-    store: Store, model: str, source: Source, replace: bool, moves: bool = False
+    store: Store,
+    model: str,
+    source: Source,
+    replace: bool,
+    moves: bool = False,
+    offers: str = OFFERS,
 ) -> dict[str, Output]:
     """The model's tables by role. Once it has a table of moves, that is always one of them."""
     match = {"model": model, "table_role": "moves"}
     moves = moves or bool(store.engine.select(store.table("tables"), "table_name", match))
     return {
-        role: clear_output(store, model, role, table_name(model, role), source, replace)
+        role: clear_output(
+            store, model, role, table_name(model, role), source, replace, offers=offers
+        )
         for role in ["clusters", "centroids"] + ["moves"] * moves
     }
 

@@ -8,7 +8,7 @@ from kmeans_sql.engines.catalog import Table
 from kmeans_sql.engines.lookup import existing_table, find_schema
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.results.migrations import migrate
-from kmeans_sql.results.outputs import Output, writer_of
+from kmeans_sql.results.outputs import DEMO, Output, writer_of
 from kmeans_sql.results.store import Store
 
 OWNER = "(demo)"
@@ -44,13 +44,13 @@ def load_demo(engine: Engine, schema: str | None) -> Table:
                     engine.query(engine.dialect.render("demo", step=step, perfil=name, **sources))
             else:
                 _load(engine, table, table.name.removeprefix("northwind_"))
-            Output(store, OWNER, "demo", table, exists=True, ours=True).register()
+            Output(store, OWNER, DEMO, table, exists=True, ours=True).register()
     return perfil
 
 
 def _is_missing(store: Store, table: Table) -> bool:
     found = existing_table(store.engine, table)
-    if found and writer_of(store, found) != (OWNER, "demo"):
+    if found and writer_of(store, found) != (OWNER, DEMO):
         raise InputError(
             f"The table {found.name} exists, and the demo did not make it. "
             "Run the demo in another --schema or at another --url."

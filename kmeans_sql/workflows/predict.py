@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kmeans_sql import names
-from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
@@ -61,14 +60,8 @@ class Request:
         """`engine` holds the source, and need not be the store's."""
         model, features = self.model, features_on(source, self.model)
         # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
-        weight = source.columns.get(model.definition.weight or "")
-        reader = Reader(
-            engine.dialect,
-            source.relation,
-            features,
-            Feature(weight.name, weight.type) if weight and weight.kind == "number" else None,
-            model.metric.unit_length,
-        )
+        weight = source.weight(model.definition)
+        reader = Reader(engine.dialect, source.relation, features, weight, model.metric.unit_length)
         key, cols = self.store.layout(model.name).key, [f.column for f in features]
         return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
 
@@ -142,7 +135,8 @@ def predict_rows(
 def _clear(store: Store, model: Model, name: str, source: Source, controls: Controls) -> Output:
     table = named_table(store.engine, name, controls.schema, "--output")
     hold_table(store.engine, table)
-    output = clear_output(store, model.name, "scored", table, source, controls.replace, "--output")
+    advice = ("--output", "Use another --output, or add --replace.")
+    output = clear_output(store, model.name, "scored", table, source, controls.replace, *advice)
     if output.exists:
         owner, role = writer_of(store, output.table) or (model.name, "scored")
         if role in ("clusters", "centroids", "moves"):

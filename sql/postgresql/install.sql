@@ -69,16 +69,16 @@ DECLARE
     -- The same with a rival: another centre that is within a margin of being the nearest.
     v_rivals text := $sql$
         SELECT
-            x1, x2,
+            w, x1, x2,
             CASE {WHEN s! <= reach THEN !} END AS rival,
             CASE {WHEN s? <= reach THEN ?} END AS cluster
         FROM (
             SELECT
-                x1, x2, {s?,},
-                LEAST({s?,}) * 1.0000000000000568e0::float8 + 5.684341886080802e-14::float8 * (ABS(x1) + ABS(x2)) + '%2$s' AS reach
+                w, x1, x2, {s?,},
+                LEAST({s?,}) * 1.0000000000000568e0::float8 + 5.684341886080802e-14::float8 * (ABS(x1) + ABS(x2)) + $2 AS reach
             FROM (
                 SELECT
-                    x1, x2,
+                    w, x1, x2,
                     {SQRT((x1 - $1[?][1]) * (x1 - $1[?][1]) + (x2 - $1[?][2]) * (x2 - $1[?][2])) AS s?,}
                 FROM %1$s AS points OFFSET '0'::bigint
             ) AS scored OFFSET '0'::bigint
@@ -86,12 +86,12 @@ DECLARE
     $sql$;
     v_fold CONSTANT text := $sql$
         SELECT
-            CAST(COUNT(*) AS DOUBLE PRECISION) AS w,
-            COALESCE(own_x1, SUM(x1) / CAST(COUNT(*) AS DOUBLE PRECISION)) AS x1,
-            COALESCE(own_x2, SUM(x2) / CAST(COUNT(*) AS DOUBLE PRECISION)) AS x2
+            SUM(w) AS w,
+            COALESCE(own_x1, SUM(w * x1) / SUM(w)) AS x1,
+            COALESCE(own_x2, SUM(w * x2) / SUM(w)) AS x2
         FROM (
             SELECT
-                x1, x2,
+                w, x1, x2,
                 cluster AS place,
                 CASE WHEN rival <> cluster THEN x1 END AS own_x1,
                 CASE WHEN rival <> cluster THEN x2 END AS own_x2
@@ -142,11 +142,16 @@ DECLARE
     v_empty integer[];
     v_classes integer[];
     v_passes integer := 0;
-    v_rows bigint;
-    v_scanned text := 'pg_temp.st_kmeans_points';
-    v_folded_at float8[];
+    v_previous float8[];
+    v_step float8;
+    v_travel float8 := 0;
+    v_depth integer := 0;
+    -- For each depth from 0: its rows, and the travel of the centres that it is exact for.
+    v_sizes bigint[];
+    v_limits float8[];
     v_margin float8;
-    v_share float8;
+    -- The rows that a fold keeps for each unit of its margin.
+    v_density float8;
 BEGIN
     IF p_k IS NULL OR p_k NOT BETWEEN 1 AND 500 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'k must be a whole number from 1 to 500.';
@@ -247,10 +252,10 @@ BEGIN
         CROSS JOIN pg_temp.st_kmeans_frame AS frame
         WHERE ABS(v1) <= 1.7976931348623157e+308::float8 AND ABS(v2) <= 1.7976931348623157e+308::float8
     ) AS shifted;
-    GET DIAGNOSTICS v_rows = ROW_COUNT;
     PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_points (w float8, v1 float8, v2 float8, x1 float8, x2 float8)';
-    CREATE TEMPORARY TABLE pg_temp.st_kmeans_fold (w float8, x1 float8, x2 float8, v1 float8, v2 float8);
-    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_fold (w float8, x1 float8, x2 float8, v1 float8, v2 float8)';
+    CREATE TEMPORARY VIEW pg_temp.st_kmeans_fold AS SELECT w AS w, x1, x2 FROM pg_temp.st_kmeans_points;
+    PERFORM 'PRAGMA:TABLE: pg_temp.st_kmeans_fold (w float8, x1 float8, x2 float8)';
+    v_sizes[0] := (SELECT COUNT(*) FROM pg_temp.st_kmeans_points);
 
     -- Start from the means of k equal slices along the widest column.
     SELECT array_agg(ARRAY[x1, x2] ORDER BY cluster) INTO v_centers
@@ -280,9 +285,56 @@ BEGIN
     -- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat
     -- exactly once no row moves.
     WHILE array_length(v_centers, 1) = p_k LOOP
+        -- Points with no rival centre within a margin keep their cluster until the two fastest centres
+        -- have travelled that far. Meanwhile, one weighted row for each cluster stands in for them, exactly.
+        SELECT SUM(moved) INTO v_step
+        FROM (
+            SELECT SQRT((v_previous[id][1] - v_centers[id][1]) ^ 2 + (v_previous[id][2] - v_centers[id][2]) ^ 2) AS moved
+            FROM generate_series(1, p_k) AS id
+            ORDER BY moved DESC LIMIT 2
+        ) AS fastest;
+        v_previous := v_centers;
+        v_travel := v_travel + COALESCE(v_step, 0);
+        WHILE v_depth > 0 AND v_travel >= v_limits[v_depth] LOOP
+            DROP TABLE pg_temp.st_kmeans_fold;
+            v_depth := v_depth - 1;
+            CASE v_depth
+                WHEN 0 THEN ALTER TABLE pg_temp.st_kmeans_fold0 RENAME TO st_kmeans_fold;
+                WHEN 1 THEN ALTER TABLE pg_temp.st_kmeans_fold1 RENAME TO st_kmeans_fold;
+                WHEN 2 THEN ALTER TABLE pg_temp.st_kmeans_fold2 RENAME TO st_kmeans_fold;
+                WHEN 3 THEN ALTER TABLE pg_temp.st_kmeans_fold3 RENAME TO st_kmeans_fold;
+            END CASE;
+        END LOOP;
+        IF v_depth < 4 AND v_sizes[v_depth] > 4000 THEN
+            -- Until a fold has shown the density, the gaps between neighbouring centres suggest it.
+            v_margin := COALESCE(0.22 * v_sizes[v_depth] / v_density, (
+                SELECT 0.311 * AVG(gap)
+                FROM (
+                    SELECT MIN(SQRT((v_centers[a][1] - v_centers[b][1]) ^ 2 + (v_centers[a][2] - v_centers[b][2]) ^ 2)) AS gap
+                    FROM generate_series(1, p_k) AS a JOIN generate_series(1, p_k) AS b ON a <> b
+                    GROUP BY a
+                ) AS neighbours
+            ));
+            IF v_margin > 2 * v_step THEN
+                EXECUTE 'CREATE TEMPORARY TABLE pg_temp.st_kmeans_fold_next AS ' || format(v_fold, format(v_rivals, 'pg_temp.st_kmeans_fold'))
+                USING v_centers, v_margin;
+                CASE v_depth
+                    WHEN 0 THEN ALTER TABLE pg_temp.st_kmeans_fold RENAME TO st_kmeans_fold0;
+                    WHEN 1 THEN ALTER TABLE pg_temp.st_kmeans_fold RENAME TO st_kmeans_fold1;
+                    WHEN 2 THEN ALTER TABLE pg_temp.st_kmeans_fold RENAME TO st_kmeans_fold2;
+                    WHEN 3 THEN ALTER TABLE pg_temp.st_kmeans_fold RENAME TO st_kmeans_fold3;
+                END CASE;
+                ALTER TABLE pg_temp.st_kmeans_fold_next RENAME TO st_kmeans_fold;
+                v_depth := v_depth + 1;
+                v_sizes[v_depth] := (SELECT COUNT(*) FROM pg_temp.st_kmeans_fold);
+                v_limits[v_depth] := LEAST(v_travel + v_margin, v_limits[v_depth - 1]);
+                v_density := GREATEST(v_sizes[v_depth] / v_margin, v_density / 4);
+            END IF;
+        END IF;
+
         v_next := v_centers;
         v_empty := ARRAY(SELECT generate_series(1, p_k));
-        FOR v_cluster, v_point IN EXECUTE format(v_update, format(v_assign, v_scanned)) USING v_centers LOOP
+        FOR v_cluster, v_point IN EXECUTE format(v_update, format(v_assign, '(SELECT *, NULL AS v1, NULL AS v2 FROM pg_temp.st_kmeans_fold)')) USING v_centers LOOP
             v_next[v_cluster:v_cluster] := ARRAY[v_point];
             v_empty := array_remove(v_empty, v_cluster);
         END LOOP;
@@ -295,34 +347,23 @@ BEGIN
             END LOOP;
         END IF;
         EXIT WHEN v_next = v_centers OR v_empty <> '{}';
-
-        -- Points with no rival within a margin keep their cluster until the centres have moved by
-        -- that margin. Meanwhile, one weighted row for each cluster stands in for them, exactly.
-        IF v_folded_at IS NULL OR v_margin <= (SELECT 2 * MAX(SQRT((v_folded_at[id][1] - v_next[id][1]) ^ 2 + (v_folded_at[id][2] - v_next[id][2]) ^ 2)) FROM generate_series(1, p_k) AS id) THEN
-            v_scanned := 'pg_temp.st_kmeans_points';
-            v_folded_at := NULL;
-        END IF;
-        IF v_folded_at IS NULL AND v_rows > 4000 THEN
-            v_margin := 5 * (SELECT 2 * MAX(SQRT((v_centers[id][1] - v_next[id][1]) ^ 2 + (v_centers[id][2] - v_next[id][2]) ^ 2)) FROM generate_series(1, p_k) AS id);
-            EXECUTE format(
-                'SELECT AVG((rival <> cluster)::integer) FROM (%s) AS assigned',
-                format(v_rivals, '(SELECT * FROM pg_temp.st_kmeans_points TABLESAMPLE SYSTEM (2) REPEATABLE (0))', v_margin))
-            INTO v_share USING v_next;
-            IF v_share < 0.4 THEN
-                TRUNCATE pg_temp.st_kmeans_fold;
-                EXECUTE 'INSERT INTO pg_temp.st_kmeans_fold ' || format(v_fold, format(v_rivals, 'pg_temp.st_kmeans_points', v_margin))
-                USING v_next;
-                v_scanned := 'pg_temp.st_kmeans_fold';
-                v_folded_at := v_next;
-            END IF;
-        END IF;
-
         v_centers := v_next;
         v_passes := v_passes + 1;
         IF v_passes = 10000 THEN
             RAISE program_limit_exceeded USING MESSAGE = 'Rows were still moving after 10000 iterations. Try another k.';
         END IF;
     END LOOP;
+    WHILE v_depth > 0 LOOP
+        DROP TABLE pg_temp.st_kmeans_fold;
+        v_depth := v_depth - 1;
+        CASE v_depth
+            WHEN 0 THEN ALTER TABLE pg_temp.st_kmeans_fold0 RENAME TO st_kmeans_fold;
+            WHEN 1 THEN ALTER TABLE pg_temp.st_kmeans_fold1 RENAME TO st_kmeans_fold;
+            WHEN 2 THEN ALTER TABLE pg_temp.st_kmeans_fold2 RENAME TO st_kmeans_fold;
+            WHEN 3 THEN ALTER TABLE pg_temp.st_kmeans_fold3 RENAME TO st_kmeans_fold;
+        END CASE;
+    END LOOP;
+    DROP VIEW pg_temp.st_kmeans_fold;
     IF v_empty IS DISTINCT FROM '{}' THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'Cannot form %s clusters: %s has only %s distinct points. Lower k.',
@@ -367,7 +408,7 @@ BEGIN
         USING v_centers, v_classes;
     END IF;
 
-    DROP TABLE pg_temp.st_kmeans_source, pg_temp.st_kmeans_frame, pg_temp.st_kmeans_points, pg_temp.st_kmeans_fold;
+    DROP TABLE pg_temp.st_kmeans_source, pg_temp.st_kmeans_frame, pg_temp.st_kmeans_points;
 END
 $body$;
 

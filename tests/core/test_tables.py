@@ -241,3 +241,13 @@ def test_wrong_usage(box, options, message):
     box.create("points", {"name": "TEXT", "a": "FLOAT"}, [("x", 1), ("y", 2), ("z", 9)])
     with pytest.raises(InputError, match=message):
         box.run(**options)
+
+
+@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.parametrize(
+    ("last", "unique"), [(-201, True), (2**31 - 1, True), (-1, False), (63, False), (None, False)]
+)
+def test_serial_numbers_are_a_key_unless_one_repeats_or_is_null(box, last, unique):
+    keys = [*range(-200, 200), last]
+    box.create("points", {"id": "INTEGER", "a": "FLOAT"}, [(key, 1) for key in keys])
+    assert box.run(k=1, no_write=True).key == ("id",) * unique

@@ -165,6 +165,15 @@ def test_money_and_unsized_numbers_are_exported_as_numbers(box, read, tmp_path):
     assert read.file(tmp_path / "a.parquet")[0][:3] == expected
 
 
+@pytest.mark.engines("postgresql")
+def test_dates_keep_their_era(box, duck, tmp_path):
+    columns = {"a": "FLOAT", "b": "date", "c": "timestamp", "d": "timestamptz"}
+    box.create("points", columns, [(1, "0044-03-15 BC", *["0044-03-15 12:00+00 BC"] * 2)])
+    box.run(k=1, keep="*", export=tmp_path / "a.parquet")
+    years = duck.sql(f"SELECT year(b), year(c), year(d::TIMESTAMP) FROM '{tmp_path}/a.parquet'")
+    assert years.fetchall() == [(-43, -43, -43)]
+
+
 @pytest.mark.parametrize("where", [None, "a > 0"])
 def test_too_many_rows_for_excel_publish_nothing(box, tmp_path, monkeypatch, where):
     monkeypatch.setattr(write_excel, "MAX_ROWS", 2)

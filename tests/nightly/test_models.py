@@ -99,3 +99,12 @@ def test_a_model_that_never_succeeded_can_be_dropped(box):
 def test_show_quotes_a_name_as_it_must_be_typed(box):
     box.fit(GROUPS, 2, labels=["Rio, RJ", "Other"])
     assert '--labels "Rio, RJ",Other' in box.cli("show", "points").stdout
+
+
+@pytest.mark.engines("duckdb")
+def test_no_model_owns_the_tables_of_the_demo(box):
+    box.db.demo()
+    before = box.tables()
+    box.run("PERFIL", "QTD_GASTA", 2, model="(demo)")
+    box.db.drop("(demo)")
+    assert box.tables() == before

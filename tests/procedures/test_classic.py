@@ -71,7 +71,7 @@ def test_any_number_of_columns_gives_plain_lloyd(box, dims, k):
 @pytest.mark.not_on("mssql")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_enough_rows_to_be_folded_give_plain_lloyd_too(box, seed):
-    points = reference.blobs(9000, 2, 4, seed, spread=4).round(seed)
+    points = reference.blobs(9000 * seed**2, 2, 4, seed, spread=4).round(seed)
     assert_classic(box, "points", box.points(points), points, 5)
 
 

@@ -363,3 +363,19 @@ def test_a_cancelled_call_is_recorded_and_publishes_nothing(box):
         assert "canceling statement" in str(calling.exception())
     assert last_run(box)[0] == "interrupted"
     assert published(box) == before
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("options", [{}, {"weight": "n"}, {"metric": "cosine"}])
+def test_rows_that_are_folded_and_move_far_are_refreshed_as_the_command_does(box, options):
+    random = np.random.default_rng(3)
+    cols = box.points(
+        random.lognormal(size=(30_000, 3)), n=random.integers(3, size=30_000).tolist()
+    )
+    twins(box, "points", cols, 5, **options)
+    for change in ("a = a * 1.1 WHERE id % 9 = 0", "b = b * 2"):
+        box.sql(f"UPDATE {{points}} SET {change}")
+        call(box, force=True)
+        assert box.db.refresh("twin", force=True).iterations > 3
+        assert box.labels("m_clusters") == box.labels("twin_clusters")
+        assert last_run(box, columns="sse") == pytest.approx(last_run(box, "twin", "sse"))

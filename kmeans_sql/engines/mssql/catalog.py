@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kmeans_sql import names
 from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Table
-from kmeans_sql.engines.mssql.text import mentions, nested
 from kmeans_sql.errors import InputError
+from kmeans_sql.sql.dialects.tsql_text import mentions, nested
 
 _TYPES: dict[Kind, str] = {
     "number": "bit tinyint smallint int bigint decimal numeric smallmoney money real float",

@@ -13,14 +13,14 @@ from contextlib import suppress
 import pymssql
 import sqlalchemy
 
-from kmeans_sql.engines.base import LOCK_SECONDS, Row, lock_name
+from kmeans_sql.engines.base import LOCK_SECONDS, Row, cascade_error, lock_name
 from kmeans_sql.engines.catalog import Schema, Scratch, Table
 from kmeans_sql.engines.mssql.catalog import SQLServerCatalog
 from kmeans_sql.engines.mssql.connection import Connection
-from kmeans_sql.engines.mssql.text import lifted, nested
 from kmeans_sql.errors import BusyError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.tsql import TSQL
+from kmeans_sql.sql.dialects.tsql_text import lifted, nested
 
 _READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET DEADLOCK_PRIORITY NORMAL"
 _SETTINGS = (
@@ -154,10 +154,7 @@ class SQLServerEngine(SQLServerCatalog):
 
     def replace_table(self, table: Table, select: str) -> None:
         for child in self._cascades(table):
-            raise InputError(
-                f"Replacing the rows of {table.name} would change {child}, whose foreign key "
-                "refers to it. Drop that foreign key, or use another --model."
-            )
+            raise cascade_error(table, child)
         # A query that reads a temporary table cannot be described, but a table made from it can.
         sample = Table(table.schema, next(self._scratch_names))
         columns = self._create_empty(sample, select)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from kmeans_sql.engines.base import Engine
-from kmeans_sql.engines.catalog import Column, Kind, Schema, Table
+from kmeans_sql.engines.catalog import Column, Kind, Schema, Table, kind_of
 from kmeans_sql.engines.spark.session import Link
 
 _INTEGER = r"(tiny|small|big)?int"
@@ -47,7 +47,7 @@ class SparkCatalog(Engine):
         sql = f"SELECT * FROM (\n{select}\n) AS described"
         with self.statement(sql):
             described = self.link.session.sql(sql).dtypes
-        return [Column(name, sql_type, _kind(sql_type)) for name, sql_type in described]
+        return [Column(name, sql_type, kind_of(sql_type, _KINDS)) for name, sql_type in described]
 
     def primary_key(self, table: Table) -> tuple[str, ...]:
         return ()
@@ -71,7 +71,3 @@ class SparkCatalog(Engine):
     def files(self, table: Table) -> set[str]:
         with self.statement(f"-- List the files of {self.sql(table)}"):
             return set(self.link.session.table(self.sql(table)).inputFiles())
-
-
-def _kind(sql_type: str) -> Kind:
-    return next((kind for kind, types in _KINDS.items() if re.fullmatch(types, sql_type)), "other")

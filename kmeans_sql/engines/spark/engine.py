@@ -6,21 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from kmeans_sql.engines.base import Engine, Row
+from kmeans_sql.engines.base import Row
 from kmeans_sql.engines.catalog import Schema, Scratch, Table
 from kmeans_sql.engines.spark.catalog import SparkCatalog
 from kmeans_sql.engines.spark.ledger import Ledger
 from kmeans_sql.engines.spark.scratch import Workspace
-from kmeans_sql.engines.spark.session import Link, link_to
+from kmeans_sql.engines.spark.session import link_to
 from kmeans_sql.engines.spark.transaction import Transaction
 from kmeans_sql.errors import DatabaseError, InputError, KMeansError
 from kmeans_sql.sql.dialect import Value
 from kmeans_sql.sql.dialects.spark import SPARK
-
-
-def open_spark(target: Any) -> Engine:
-    """Connect to sc://, spark:// or spark:local, or borrow a SparkSession."""
-    return SparkEngine(link_to(target))
 
 
 class SparkEngine(SparkCatalog):
@@ -28,8 +23,10 @@ class SparkEngine(SparkCatalog):
     # PySpark, Py4J and gRPC share no narrower class.
     driver_error = Exception
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, target: Any) -> None:
+        """Connect to sc://, spark:// or spark:local, or borrow a SparkSession."""
         super().__init__()
+        link = link_to(target)
         self.link, self.location, self._session = link, link.location, link.session
         self._tag = f"kmeans-sql-{os.urandom(6).hex()}"
         self._now: Transaction | None = None

@@ -6,7 +6,7 @@ which table they belong to, so a later run can settle what a killed one left.
 
 from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.engines.spark.catalog import SparkCatalog
-from kmeans_sql.errors import DatabaseError, InputError
+from kmeans_sql.errors import InputError
 
 
 class Staging:
@@ -37,14 +37,14 @@ class Staging:
         for name, staged in self.pending.items():
             table = self._table(name)
             reshaped = views and name in present and (not staged or self._differ(table, staged))
-            working = [view for view in views if self._binds(view)] if reshaped else []
+            working = [view for view in views if self._engine.binds(view)] if reshaped else []
             if name in present:
                 self._rename(table, self._table(self._old + name))
             if staged:
                 self._placed[staged] = table
                 self._rename(staged, table)
             for view in working:
-                if not self._binds(view):
+                if not self._engine.binds(view):
                     raise InputError(
                         f"The view {view} uses columns that {name} would lose. "
                         "Change or drop the view, or use another --model."
@@ -76,10 +76,3 @@ class Staging:
 
     def _differ(self, one: Table, other: Table) -> bool:
         return self._engine.table_columns(one) != self._engine.table_columns(other)
-
-    def _binds(self, view: Table) -> bool:
-        try:
-            self._engine.table_columns(view)
-        except DatabaseError:
-            return False
-        return True

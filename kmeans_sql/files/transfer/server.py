@@ -101,6 +101,9 @@ class ServerTransfer(Transfer):
             for position, (name, kind) in enumerate(types.items()):
                 cell = f"cells.c{position}"
                 exact = _decimal_type(local, cells, cell) if kind == "DECIMAL" else kind
+                if kind.startswith(("DATE", "TIMESTAMP")):
+                    # DuckDB would take the era for a time zone, or ignore it.
+                    cell = rf"regexp_replace({cell}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
                 values.append(f"{cell}::{exact} AS {identifier(name)}")
             yield local, f"SELECT {', '.join(values)} FROM {cells}"
 

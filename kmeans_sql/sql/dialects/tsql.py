@@ -3,9 +3,13 @@
 import re
 
 from kmeans_sql.sql.dialect import Dialect
+from kmeans_sql.sql.dialects.tsql_text import nested
 
 
 class _TransactSQL(Dialect):
+    #: For its templates.
+    nested = staticmethod(nested)
+
     def text(self, value: str) -> str:
         # In a literal, a backslash before a line break is a continuation, and both are dropped.
         literal = super().text

@@ -41,7 +41,7 @@ FROM (
             + ({{ (margin * margin / 2) | literal }} + {{ centers.rounding }}) AS reach
 {% else %}
         {{ sql.tie_reach(best, xs, rounding) }}
-        {{- " + " ~ margin | literal if margin is not none }} AS reach
+        {{- " + " ~ (margin if margin is string else margin | literal) if margin is not none }} AS reach
 {% endif %}
     FROM (
         {{ scored | nest(8) }}

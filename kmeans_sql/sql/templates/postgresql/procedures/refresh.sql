@@ -1,4 +1,5 @@
 {% from "procedures/parts.sql" import quoted %}
+{% from "procedures/folds.sql" import declare_folds %}
 {% import "procedures/refresh_parts.sql" as p with context %}
 {% import "procedures/refresh_lists.sql" as lists with context %}
 {% macro lock_key(text) %}('x' || left(md5({{ text }}), 16))::bit(64)::bigint{% endmacro %}
@@ -30,6 +31,9 @@ DECLARE
 {% for count in lists.counts %}
     v_{{ count }} bigint;
 {% endfor %}
+{% if fit.fold %}
+    {{ declare_folds() | indent }}
+{% endif %}
 {% if fit.unseen %}
     v_unseen text;
 {% endif %}

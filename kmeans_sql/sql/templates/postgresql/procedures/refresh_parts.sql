@@ -1,5 +1,7 @@
 {# The PL/pgSQL of `refresh_steps.sql`. #}
 {% from "procedures/parts.sql" import advance, next_centers, pragma, spare_points %}
+{% from "procedures/folds.sql" import begin_folds, refold, end_folds %}
+{% set folds = true %}
 {% set now, newline, unforced = "clock_timestamp() AT TIME ZONE 'UTC'", "chr(10)", "force IS NOT TRUE" %}
 {% set center, label = "v_centers[{id}][{axis}]", "v_labels[{id}]" %}
 
@@ -66,7 +68,17 @@ SELECT array_agg(ARRAY[{{ xs | join(", ") }}] ORDER BY cluster) INTO v_centers
 FROM (
     {{ indented(stored) }}
 ) AS stored;
+{% if fit.fold %}
+{{ begin_folds(temporary("fold"), temporary("points"), "w" if weighted else 1.0 | literal, xs) }}
+-- A night moves the centres little, so the rows are folded before the first pass.
+v_previous := v_centers;
+{% endif %}
 LOOP
+{% if fit.fold %}
+{% set make = "CREATE TEMPORARY TABLE " ~ temporary("fold_next") ~ " AS\n" ~ fit.fold ~ ";" %}
+    {{ indented(refold(temporary("fold"), indented(make, 8), k, xs)) }}
+
+{% endif %}
 {% set update = indented(next_centers(indented(fit.means), xs)) %}
 {% set farthest = indented(spare_points(indented(fit.farthest), xs), 8) %}
     {{ indented(advance("\n    " ~ update ~ "\n", "\n        " ~ farthest ~ "\n    ", k)) }}
@@ -78,6 +90,7 @@ LOOP
     EXIT WHEN v_converged = 1 OR v_iterations > {{ limits.max_iter }};
     v_centers := v_next;
 END LOOP;
+{{- "\n" ~ end_folds(temporary("fold")) if fit.fold }}
 {%- endmacro %}
 
 {% macro is_missing(table) %}to_regclass({{ table | literal }}) IS NULL{% endmacro %}

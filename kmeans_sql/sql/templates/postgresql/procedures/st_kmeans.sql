@@ -1,12 +1,10 @@
 {% import "procedures/classic.sql" as classic with context %}
 {% from "procedures/parts.sql" import quoted, pragma, advance, next_centers, spare_points %}
+{% from "procedures/folds.sql" import declare_folds, begin_folds, refold, end_folds %}
 {% set source, frame, points = "pg_temp.st_kmeans_source", "pg_temp.st_kmeans_frame", "pg_temp.st_kmeans_points" %}
 {% set folded = "pg_temp.st_kmeans_fold" %}
 {% set steps = lloyd("%1$s", "$1[{id}][{axis}]", weighted=true) %}
-{% set margins = lloyd("%1$s", "$1[{id}][{axis}]", margin="%2$s") %}
-{% macro movement(before, after) %}
-(SELECT 2 * MAX(SQRT({% for i in dims %}{{ " + " if not loop.first }}({{ before }}[id][{{ i }}] - {{ after }}[id][{{ i }}]) ^ 2{% endfor %})) FROM generate_series(1, p_k) AS id)
-{%- endmacro %}
+{% set margins = lloyd("%1$s", "$1[{id}][{axis}]", weighted=true, margin="$2") %}
 {% macro floats(names) %}{{ names | join(" float8, ") }} float8{% endmacro %}
 {% macro refuse(message, values="", error="invalid_parameter_value") %}
 RAISE {{ error }} USING MESSAGE = {{ "format(\n    " ~ message | literal ~ ",\n    " ~ values ~ ")" if values else message | literal }};
@@ -60,11 +58,7 @@ DECLARE
     v_empty integer[];
     v_classes integer[];
     v_passes integer := 0;
-    v_rows bigint;
-    v_scanned text := '{{ points }}';
-    v_folded_at float8[];
-    v_margin float8;
-    v_share float8;
+    {{ declare_folds() | indent }}
 BEGIN
     IF p_k IS NULL OR p_k NOT BETWEEN 1 AND {{ max_k }} THEN
         {{ refuse(errors.bad_k) }}
@@ -136,10 +130,8 @@ BEGIN
     FROM (
         {{ classic.points(source, frame, dims) | indent(8) }}
     ) AS shifted;
-    GET DIAGNOSTICS v_rows = ROW_COUNT;
     {{ pragma(points, [floats(["w"] + vs + xs)]) }}
-    CREATE TEMPORARY TABLE {{ folded }} ({{ floats(["w"] + xs + vs) }});
-    {{ pragma(folded, [floats(["w"] + xs + vs)]) }}
+    {{ begin_folds(folded, points, "w", xs) | indent }}
 
     -- Start from the means of k equal slices along the widest column.
     SELECT array_agg(ARRAY[{{ xs | join(", ") }}] ORDER BY cluster) INTO v_centers
@@ -163,39 +155,21 @@ BEGIN
     -- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat
     -- exactly once no row moves.
     WHILE array_length(v_centers, 1) = p_k LOOP
+{% set make = "EXECUTE 'CREATE TEMPORARY TABLE " ~ folded ~ "_next AS ' || format(v_fold, format(v_rivals, '" ~ folded ~ "'))\n        USING v_centers, v_margin;" %}
+        {{ refold(folded, make, "p_k", xs) | indent(8) }}
+
         {{ advance(
-            " EXECUTE format(v_update, format(v_assign, v_scanned)) USING v_centers ",
+            " EXECUTE format(v_update, format(v_assign, '(SELECT *, NULL AS " ~ vs | join(", NULL AS ") ~ " FROM " ~ folded ~ ")')) USING v_centers ",
             " EXECUTE format(v_farthest, format(v_assign, '" ~ points ~ "')) USING v_centers, p_k ",
             "p_k") | indent(8) }}
         EXIT WHEN v_next = v_centers OR v_empty <> '{}';
-
-        -- Points with no rival within a margin keep their cluster until the centres have moved by
-        -- that margin. Meanwhile, one weighted row for each cluster stands in for them, exactly.
-        IF v_folded_at IS NULL OR v_margin <= {{ movement("v_folded_at", "v_next") }} THEN
-            v_scanned := '{{ points }}';
-            v_folded_at := NULL;
-        END IF;
-        IF v_folded_at IS NULL AND v_rows > {{ dialect.cheap_rows }} THEN
-            v_margin := 5 * {{ movement("v_centers", "v_next") }};
-            EXECUTE format(
-                'SELECT AVG((rival <> cluster)::integer) FROM (%s) AS assigned',
-                format(v_rivals, '(SELECT * FROM {{ points }} TABLESAMPLE SYSTEM (2) REPEATABLE (0))', v_margin))
-            INTO v_share USING v_next;
-            IF v_share < 0.4 THEN
-                TRUNCATE {{ folded }};
-                EXECUTE 'INSERT INTO {{ folded }} ' || format(v_fold, format(v_rivals, '{{ points }}', v_margin))
-                USING v_next;
-                v_scanned := '{{ folded }}';
-                v_folded_at := v_next;
-            END IF;
-        END IF;
-
         v_centers := v_next;
         v_passes := v_passes + 1;
         IF v_passes = {{ max_passes }} THEN
             {{ refuse(errors.unsettled, error="program_limit_exceeded") }}
         END IF;
     END LOOP;
+    {{ end_folds(folded) | indent }}
     IF v_empty IS DISTINCT FROM '{}' THEN
         {{ refuse(errors.too_few("%s", "%s", "%s"), "p_k, p_table,\n    (" ~ classic.distinct_points(points, dims) ~ ")") | indent(8) }}
     END IF;
@@ -224,6 +198,6 @@ BEGIN
         USING v_centers, v_classes;
     END IF;
 
-    DROP TABLE {{ source }}, {{ frame }}, {{ points }}, {{ folded }};
+    DROP TABLE {{ source }}, {{ frame }}, {{ points }};
 END
 {% endcall %}

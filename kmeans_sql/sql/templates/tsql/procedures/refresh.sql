@@ -1,7 +1,7 @@
 {% import "procedures/refresh_parts.sql" as p with context %}
 {% import "procedures/refresh_lists.sql" as lists with context %}
 {% set steps %}{% include "procedures/refresh_steps.sql" %}{% endset %}
-{% set definitions, rows = nested(copy) %}
+{% set definitions, rows = dialect.nested(copy) %}
 {% macro lock(resource) %}
 EXEC @status = sp_getapplock @Resource = {{ resource }}, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 0;
 {%- endmacro %}

@@ -1,5 +1,6 @@
 {# The T-SQL of `refresh_steps.sql`. #}
 {% from "procedures/parts.sql" import refill %}
+{% set folds = false %}
 {% set now, newline, unforced = "SYSUTCDATETIME()", "NCHAR(10)", "COALESCE(@force, 0) = 0" %}
 {% set center, label = "@c{id}_{axis}", "@label{id}" %}
 

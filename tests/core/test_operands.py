@@ -1,0 +1,44 @@
+"""Every form that centres take in a statement assigns as NumPy does."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from kmeans_sql.fit import fold, operand
+from tests.support.reference import distances, lloyd
+
+pytestmark = pytest.mark.engines("duckdb", "postgresql")
+NAMES = (f"t{i}" for i in itertools.count())
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([3, 6, 12]),
+    st.sampled_from([0, 1e9]),
+    st.sampled_from([1, operand.ALWAYS_STACKED]),
+    st.sampled_from([0, 0.3, 1]),
+)
+def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, stacked, margin):
+    """A lattice has ties and equal rows, and one far row makes dot products cancel."""
+    monkeypatch.setattr(operand, "ALWAYS_STACKED", stacked)
+    monkeypatch.setattr(fold.Folds, "_margin", lambda self, *_: 0 if self._stack else margin)
+    random, name = np.random.default_rng(seed), next(NAMES)
+    points = random.integers(0, 3, (30, width))[random.integers(30, size=60)].astype(float)
+    points[0, 0] += far
+    start = np.array(list(dict.fromkeys(map(tuple, points)))[:4])
+    cols = [f"v{i}" for i in range(width)]
+    rows = [[i, *point] for i, point in enumerate([*points.tolist(), [1.0] * (width - 1) + [None]])]
+    box.create(name, {"id": "INTEGER", **dict.fromkeys(cols, "FLOAT8")}, rows)
+    result, expected = (
+        box.run(name, cols, centers=start.tolist(), scale="none"),
+        lloyd(points, start),
+    )
+    *scored, gap = (row[1:] for row in box.read(f"{name}_clusters", "id, cluster_id, distance"))
+    assert gap == (None, None)
+    assert result.iterations == expected.passes
+    assert [row[0] for row in scored] == [result.fitted.ids[j] for j in expected.labels]
+    assert [row[1] for row in scored] == approx(distances(points, expected.centers).min(axis=1))
