@@ -1,6 +1,6 @@
 """kmeans-sql beside MLlib's StandardScaler and KMeans in one Spark, table in to table out.
 
-python -m benchmarks.spark [--only ours|mllib] [SHAPE:ROWS:COLUMNS:K ...]
+python -m benchmarks.spark [--only ours|mllib] [--commands] [SHAPE:ROWS:COLUMNS:K ...]
 """
 
 import argparse
@@ -78,10 +78,26 @@ def work(spark: SparkSession, group: str, rows: int) -> tuple[int, int]:
     return sum(s.inputRecords() >= rows for s in stages), sum(s.resultSize() for s in stages)
 
 
+def commands(spark: SparkSession, table: str, cols: Sequence[str], k: int) -> None:
+    """The other commands, on a table that `ours` has clustered."""
+    db = kmeans_sql.connect(spark)
+    for name, command in {
+        "run, again": lambda: db.run(table, cols, k),
+        "refresh": lambda: db.refresh(table),
+        "predict --table": lambda: db.predict(table, table=table, output=f"{table}_scored"),
+        "choose-k --k 2-10": lambda: db.choose_k(table, cols, "2-10"),
+        "explain": lambda: db.explain(table, cols, k),
+    }.items():
+        started = time.perf_counter()
+        command()
+        print_row("", name, time.perf_counter() - started, "", "", "")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--only", choices=["ours", "mllib"])
+    parser.add_argument("--commands", action="store_true")
     arguments = parser.parse_args()
     methods: list[Method] = [m for m in (ours, mllib) if arguments.only in (None, m.__name__)]
     with tempfile.TemporaryDirectory() as name, start(Path(name)) as spark:
@@ -97,6 +113,8 @@ def main() -> None:
                 seconds = time.perf_counter() - started
                 scans, size = work(spark, group, rows)
                 print_row(case, method.__name__, seconds, sse, scans, size // 1000)
+            if arguments.commands and case != WARM_UP:
+                commands(spark, table, cols, k)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Metric
 from kmeans_sql.fit.operand import ROUNDING, Operand
 from kmeans_sql.names import numbered
@@ -15,7 +16,7 @@ def assign(
     centers: Operand,
     carry: Sequence[str] = (),
     measure: bool = False,
-    margin: float | str | None = None,
+    margin: Margin | str | None = None,
     gaps: bool = False,
 ) -> str:
     """The points' coordinates and `carry` columns, with `cluster`. See `assign.sql`.
@@ -32,7 +33,8 @@ def assign(
         xs=xs,
         columns=", ".join(["fit"] * bool(centers.table) + [*carry, *xs]),
         measure=measure,
-        margin=margin,
+        margin=margin.width if isinstance(margin, Margin) else margin,
+        allowances=margin.allowances if isinstance(margin, Margin) else (),
         gaps=gaps,
         rounding=ROUNDING,
     )

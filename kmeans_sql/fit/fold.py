@@ -11,8 +11,9 @@ import math
 from dataclasses import dataclass
 
 from kmeans_sql.data.points import Points
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Centers
-from kmeans_sql.fit.operand import operand
+from kmeans_sql.fit.outlook import Outlook
 from kmeans_sql.fit.space import Space
 
 #: The shares of its parent's rows that a fold aims to keep, at least and at most.
@@ -23,7 +24,7 @@ MIN_SHARE, MAX_SHARE = 0.02, 0.22
 class Fold:
     points: Points
     centers: Centers
-    margin: float
+    margin: Margin
     #: The cost that the collapsed rows lost, if cost is being measured.
     scatter: float
 
@@ -34,21 +35,21 @@ class Folds:
     def __init__(self, space: Space, points: Points, probe: Points, measure: bool) -> None:
         self._space, self._points, self._probe, self._measure = space, points, probe, measure
         self._stack: list[Fold] = []
-        self._shares: list[tuple[float, float]] = []
+        self._outlook: Outlook | None = None
         self._futile = False
         #: The margin of the outermost fold that the centres have just outrun.
         self._outrun = 0.0
 
-    def cover(self, centers: Centers, step: float, forecast: float) -> tuple[Points, float]:
+    def cover(self, before: Centers, centers: Centers, forecast: float) -> tuple[Points, float]:
         """The smallest relation that is exact for these centres, and the cost that it hides.
 
-        `step` is the last movement of the centres, and `forecast` all that is still expected.
+        The centres were last at `before`, and `forecast` is all the movement still expected.
         """
         depth = len(self._valid(centers))
-        self._outrun = self._stack[depth].margin if depth < len(self._stack) else 0.0
+        self._outrun = self._stack[depth].margin.width if depth < len(self._stack) else 0.0
         self._unfold(depth)
         top = self._stack[-1].points if self._stack else self._points
-        if margin := self._margin(top, centers, step, forecast):
+        if margin := self._margin(top, before, centers, forecast):
             self._stack.append(self._fold(top, centers, margin))
             # Ties and far fewer distinct points than rows mislead the probe.
             self._futile = self._stack[-1].points.rows > top.rows / 2
@@ -64,7 +65,7 @@ class Folds:
 
     def _valid(self, centers: Centers) -> list[Fold]:
         for depth, fold in enumerate(self._stack):
-            if self._space.metric.movement(fold.centers, centers) >= fold.margin:
+            if not fold.margin.holds(self._space.metric, fold.centers, centers):
                 return self._stack[:depth]
         return self._stack
 
@@ -73,37 +74,24 @@ class Folds:
             self._space.engine.drop_scratch(self._stack.pop().points.sql)
             self._futile = False
 
-    def _margin(self, top: Points, centers: Centers, step: float, forecast: float) -> float:
-        """The margin for one more fold, or 0 if it would not repay its cost."""
+    def _margin(
+        self, top: Points, before: Centers, centers: Centers, forecast: float
+    ) -> Margin | None:
+        """The margin for one more fold, if that would repay its cost."""
         cheap = self._space.engine.dialect.cheap_rows / max(top.rows, 1)
         if cheap >= 1 or self._futile or len(centers) == 1 or not math.isfinite(forecast):
-            return 0
+            return None
+        outlook = self._outlook = self._outlook or Outlook.on(self._space, self._probe, centers)
         share = top.rows / self._points.rows
-        parts = (min(max(MIN_SHARE, cheap / 2), MAX_SHARE), MAX_SHARE)
-        least, most = (self._keeping(centers, share * part) for part in parts)
-        margin = min(max(2 * forecast, self._outrun, least), most)
+        least = outlook.keeping(share * min(max(MIN_SHARE, cheap / 2), MAX_SHARE))
+        step = self._space.metric.movement(before, centers, outlook.paces)
+        if step:
+            forecast = step * max(forecast / self._space.metric.movement(before, centers), 2)
+        width = min(max(2 * forecast, self._outrun, least), outlook.keeping(share * MAX_SHARE))
         # Before the first pass there is no step to go by.
-        return margin if margin > (2.5 * step or forecast / 2) else 0
+        return Margin(width, outlook.paces) if width > (2.5 * step or forecast / 2) else None
 
-    def _keeping(self, centers: Centers, share: float) -> float:
-        """The margin under which this share of all rows is expected to lie."""
-        if not self._shares:
-            dialect, metric = self._space.engine.dialect, self._space.metric
-            exact = operand(
-                dialect, metric, [centers], self._probe.rows, apart=True, distances=True
-            )
-            sql = self._space.render("margins", self._probe, centers=exact, metric=metric)
-            buckets = self._space.engine.query(sql)
-            total, below = sum(weight for _, weight in buckets), 0.0
-            buckets += self._space.rule.also_kept(self._space, self._probe, centers)
-            for bucket, weight in sorted(buckets):
-                below += weight / total
-                self._shares.append((math.exp(min(bucket + 1, 1000) / 4), below))
-        # The probe is too small to show rare rows, so scale down from where it shows enough.
-        margin, below = next(pair for pair in self._shares if pair[1] >= max(share, 0.01))
-        return margin * share / below
-
-    def _fold(self, top: Points, centers: Centers, margin: float) -> Fold:
+    def _fold(self, top: Points, centers: Centers, margin: Margin) -> Fold:
         folded = self._space.rule.fold(self._space, top, centers, margin)
         scatter = self._cost(top, centers) - self._cost(folded, centers) if self._measure else 0.0
         return Fold(folded, centers, margin, scatter)

@@ -82,8 +82,7 @@ def iterate(
         relation, hidden = points, 0.0
         if folding:
             (fit,) = fits
-            stride = space.metric.movement(fit.centers, fit.following)
-            relation, hidden = folds.cover(fit.following, stride, max(fit.forecast, 2 * stride))
+            relation, hidden = folds.cover(fit.centers, fit.following, fit.forecast)
         batch = [fits[index].following for index in running]
         tallies = space.rule.update(space, relation, batch, measure)
         for index, tally in zip(running, tallies, strict=True):

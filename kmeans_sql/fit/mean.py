@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Row
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Centers, Metric
 from kmeans_sql.fit.space import Space, Tally
 
@@ -13,7 +14,7 @@ class Mean:
         # Only Euclidean clusters are convex, so that a mean stays in the cluster of its rows.
         return metric.euclidean
 
-    def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
+    def fold(self, space: Space, points: Points, centers: Centers, margin: Margin) -> Points:
         assigned = space.assign(points, centers, margin=margin)
         return space.keep(space.render("fold", points, assigned=assigned))
 

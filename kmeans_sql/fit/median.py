@@ -12,6 +12,7 @@ from itertools import combinations
 from kmeans_sql.data.points import Points
 from kmeans_sql.data.quartiles import has_own_percentiles
 from kmeans_sql.engines.base import Row
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Center, Centers, Metric
 from kmeans_sql.fit.operand import ROUNDING
 from kmeans_sql.fit.space import Space, Tally
@@ -44,12 +45,12 @@ class Median:
         shape = {"assigned": space.assign(points, centers), "centers": centers}
         return space.engine.query(space.render("centers/inside_boxes", points, **shape))
 
-    def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
-        reach = margin
+    def fold(self, space: Space, points: Points, centers: Centers, margin: Margin) -> Points:
+        reach = margin.width
         if space.metric.power != 1:
             # A Manhattan margin survives any box. Others need room between the boxes.
-            room = min(_widest(a, b) for a, b in combinations(centers, 2)) - margin
-            reach = min(margin, max(room, 0) / (2 * len(space.xs) ** (1 / space.metric.power)))
+            room = min(_widest(a, b) for a, b in combinations(centers, 2)) - reach
+            reach = min(reach, max(room, 0) / (2 * len(space.xs) ** (1 / space.metric.power)))
         boxed = _box(space, points, centers, margin, [reach] * len(centers))
         # In a sparse cluster no value is near the median, so its rows must stay as they are.
         (rows,) = _medians(space, boxed, [centers], False)
@@ -70,7 +71,7 @@ class Median:
 
 
 def _box(
-    space: Space, points: Points, centers: Centers, margin: float, reaches: Sequence[float]
+    space: Space, points: Points, centers: Centers, margin: Margin, reaches: Sequence[float]
 ) -> Boxed:
     assigned = space.assign(points, centers, margin=margin)
     shape = {"assigned": assigned, "centers": centers, "reaches": reaches}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import truediv
 from typing import Self
 
 from kmeans_sql.sql.dialect import Dialect
@@ -38,10 +39,10 @@ class Metric:
         total = sum(abs(x - y) ** self.power for x, y in zip(a, b, strict=True))
         return math.pow(total, 1 / self.power)
 
-    def movement(self, before: Centers, after: Centers) -> float:
-        """The two largest moves of a centre together: the most that a margin can have changed."""
-        between = math.dist if self.euclidean else self.between
-        return sum(sorted(map(between, before, after))[-2:])
+    def movement(self, before: Centers, after: Centers, paces: Sequence[float] = ()) -> float:
+        """The two largest moves of a centre together, each as a multiple of its pace if given."""
+        moves = map(math.dist if self.euclidean else self.between, before, after)
+        return sum(sorted(map(truediv, moves, paces) if paces else moves)[-2:])
 
     def project(self, point: Sequence[float]) -> Center:
         """The nearest place that a centre can be."""

@@ -1,6 +1,7 @@
 """Means under a distance that is not the Euclidean one."""
 
 from kmeans_sql.data.points import Points
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.mean import Mean
 from kmeans_sql.fit.metric import Center, Centers, Metric
 from kmeans_sql.fit.space import Space
@@ -12,13 +13,13 @@ class MinkowskiMean(Mean):
     def folds(self, metric: Metric, measure: bool) -> bool:
         return not measure
 
-    def fold(self, space: Space, points: Points, centers: Centers, margin: float) -> Points:
+    def fold(self, space: Space, points: Points, centers: Centers, margin: Margin) -> Points:
         assigned, columns = space.assign(points, centers, margin=margin), ", ".join(space.xs)
         folded = space.keep(space.render("fold", points, assigned=assigned, homes=True))
         means = space.engine.query(
             f"SELECT home, {columns} FROM {folded.sql} AS folded WHERE home IS NOT NULL"
         )
-        if all(_margin(space.metric, centers, row[0] - 1, row[1:]) > margin for row in means):
+        if all(_margin(space.metric, centers, row[0] - 1, row[1:]) > margin.width for row in means):
             return folded
         space.engine.drop_scratch(folded.sql)
         weight = "w" if points.weighted else f"{space.engine.dialect.number(1)} AS w"

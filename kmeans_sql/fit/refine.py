@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from kmeans_sql.fit.lloyd import Fit, Stop, best_first, converge
 from kmeans_sql.fit.metric import Centers
+from kmeans_sql.fit.outlook import paces
 from kmeans_sql.fit.space import Space
 from kmeans_sql.fit.summary import Summary
 
@@ -26,7 +27,8 @@ def refine(space: Space, summary: Summary, ranked: Sequence[Fit]) -> tuple[Cente
     stop = Stop(60, precision=error / 6, momentum=True)
     (fit,) = converge(space, middle, [centers], stop, probe=small)
     # So the move from the summary to this sample also foretells the next one.
-    seen = space.metric.movement(centers, fit.following) * math.sqrt(small.rows / middle.rows)
+    moved = space.metric.movement(centers, fit.following, paces(space, small, centers))
+    seen = moved * math.sqrt(small.rows / middle.rows)
     return fit.following, AMPLIFICATION * math.sqrt(error * max(seen, error))
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from kmeans_sql.data.points import Points
 from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.fit.assignment import assign
+from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Center, Centers, Metric
 from kmeans_sql.fit.operand import Fits, Operand, operand, sharing
 
@@ -27,7 +28,7 @@ class CenterRule(Protocol):
     def folds(self, metric: Metric, measure: bool) -> bool:
         """Whether `fold` is exact under this metric, for the cost too if that is measured."""
 
-    def fold(self, space: "Space", points: Points, centers: Centers, margin: float) -> Points:
+    def fold(self, space: "Space", points: Points, centers: Centers, margin: Margin) -> Points:
         """A scratch table in which few rows stand for those with no rival within the margin."""
 
     def also_kept(self, space: "Space", points: Points, centers: Centers) -> list[Row]:
@@ -61,7 +62,7 @@ class Space:
         points: Points,
         centers: Centers,
         carry: Sequence[str] = (),
-        margin: float | None = None,
+        margin: Margin | None = None,
     ) -> str:
         """The assignment SELECT for one fit, with the weights."""
         dialect = self.engine.dialect

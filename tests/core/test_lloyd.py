@@ -10,8 +10,8 @@ from pytest import approx
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 
-from kmeans_sql.fit import fold
 from kmeans_sql.results.matching import cheapest_matching
+from tests.support.folding import force_folds
 from tests.support.reference import blobs, lloyd, nearest, same_partition, zscore
 from tests.support.sandbox import centers_of, sizes_of
 
@@ -50,9 +50,7 @@ def test_equals_plain_lloyd(box, problem):
 @given(problems(), st.floats(0.01, 5))
 def test_equals_plain_lloyd_under_folds_of_any_margin(box, monkeypatch, problem, width):
     unit = np.abs(problem[0]).max() / 6 or 1
-    monkeypatch.setattr(
-        fold.Folds, "_margin", lambda self, *_: unit * width / 2 ** len(self._stack)
-    )
+    force_folds(monkeypatch, unit * width, depth=99)
     check_against_lloyd(box, *problem)
 
 
@@ -76,7 +74,7 @@ def test_a_tolerance_stops_at_the_same_pass_with_and_without_folds(box, monkeypa
     cols = box.points(np.random.default_rng(1).normal(size=(3000, 2)))
     options = {"centers": "0,0;1,0;0,1;1,1", "no_write": True}
     plain = box.run("points", cols, tol=1e-3, **options)
-    monkeypatch.setattr(fold.Folds, "_margin", lambda self, *_: 0 if self._stack else 0.3)
+    force_folds(monkeypatch, 0.3)
     folded = box.run("points", cols, tol=1e-3, **options)
     assert plain.iterations == folded.iterations < box.run("points", cols, **options).iterations
     assert plain.sse == approx(folded.sse)

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from kmeans_sql.fit import fold, operand
+from kmeans_sql.fit import operand
+from tests.support.folding import force_folds
 from tests.support.reference import distances, lloyd
 
 pytestmark = pytest.mark.engines("duckdb", "postgresql")
@@ -20,12 +21,13 @@ NAMES = (f"t{i}" for i in itertools.count())
     st.sampled_from([3, 6, 12]),
     st.sampled_from([0, 1e9]),
     st.sampled_from([1, operand.ALWAYS_STACKED]),
-    st.sampled_from([0, 0.3, 1]),
+    st.sampled_from([0.3, 1]),
+    st.sampled_from([(), (0.2, 1, 3, 1), (4, 0.5, 0.1, 1)]),
 )
-def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, stacked, margin):
+def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, stacked, margin, paces):
     """A lattice has ties and equal rows, and one far row makes dot products cancel."""
     monkeypatch.setattr(operand, "ALWAYS_STACKED", stacked)
-    monkeypatch.setattr(fold.Folds, "_margin", lambda self, *_: 0 if self._stack else margin)
+    force_folds(monkeypatch, margin, paces=paces)
     random, name = np.random.default_rng(seed), next(NAMES)
     points = random.integers(0, 3, (30, width))[random.integers(30, size=60)].astype(float)
     points[0, 0] += far
@@ -42,3 +44,16 @@ def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, stacked, ma
     assert result.iterations == expected.passes
     assert [row[0] for row in scored] == [result.fitted.ids[j] for j in expected.labels]
     assert [row[1] for row in scored] == approx(distances(points, expected.centers).min(axis=1))
+
+
+@pytest.mark.parametrize("far", [0, 1e9])
+def test_skewed_columns_fold_by_uneven_margins_and_equal_plain_lloyd(box, far):
+    statements = []
+    box.db.engine.echo = lambda sql, seconds: statements.append(sql)
+    points = np.random.default_rng(0).lognormal(size=(45_000, 5)).round(4)
+    points[0, 0] += far
+    result = box.fit(points, centers=points[:5].tolist())
+    expected = lloyd(points, points[:5])
+    assert result.iterations == expected.passes
+    assert box.labels() == [result.fitted.ids[j] for j in expected.labels]
+    assert any("AS own," in sql and "AS rival" in sql for sql in statements)

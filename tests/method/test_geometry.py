@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from kmeans_sql.errors import InputError
-from kmeans_sql.fit import fold, medoid
+from kmeans_sql.fit import medoid
 from kmeans_sql.fit.minkowski import MinkowskiMean
 from tests.method.reference import (
     NAMES,
@@ -21,6 +21,7 @@ from tests.method.reference import (
     nearest,
     positions,
 )
+from tests.support.folding import force_folds
 from tests.support.reference import blobs
 from tests.support.sandbox import centers_of, sizes_of
 
@@ -80,17 +81,14 @@ def test_ties_and_weights(box, problem, metric, center, data):
     st.booleans(),
 )
 def test_folds_of_any_margin_are_exact(box, monkeypatch, seed, metric, center, width, whole):
-    def margin(self, *_):
-        return width / 2 ** len(self._stack) if len(self._stack) < 2 else 0
-
-    monkeypatch.setattr(fold.Folds, "_margin", margin)
+    force_folds(monkeypatch, width, depth=2)
     points = blobs(60, 2, 3, seed, spread=4).round(0 if whole else 6)
     check(box, points, points[:3], metric, center)
 
 
 def test_a_fold_is_given_up_where_a_mean_would_leave_its_cluster(box, monkeypatch):
     """The first three rows are nearer to the origin, but their mean is nearer to (3, 2)."""
-    monkeypatch.setattr(fold.Folds, "_margin", lambda self, *_: 0 if self._stack else 0.1)
+    force_folds(monkeypatch, 0.1)
     points = np.array([(2, -2), (0, 8), (0, 0), (3, 2), (4, 3)], float)
     check(box, points, points[2:4], "manhattan", "mean")
 

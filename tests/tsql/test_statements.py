@@ -17,6 +17,7 @@ from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
 from kmeans_sql.results.score import score
 from kmeans_sql.sql.dialects.tsql import TSQL
 from tests.support.reference import lloyd
+from tests.support.folding import force_folds
 from tests.support.sandbox import Sandbox
 from tests.support.tsql import check
 from tests.tsql.understudy import Understudy
@@ -49,6 +50,11 @@ def fits(box, folder):
     box.run("points", COLS, 2, metric="minkowski:2.5", init="kmeans++", log="a", **quick)
     box.run("points", COLS, 2, init="hierarchical", no_write=True)
     box.run("points", COLS, centers=[[1, 1], [1, 1], [1, 1]], no_write=True)
+    with pytest.MonkeyPatch.context() as patch:
+        force_folds(patch, 0.1)
+        box.run("points", COLS, 2, metric="manhattan", **quick)
+        force_folds(patch, 0.1, paces=(0.5, 2))
+        box.run("points", COLS, 2, **quick)
     text = {"categorical": "kind", "ordinal": {"size": list("SML")}}
     box.run("mixed", ["a", "size", "kind"], 2, missing="mean", model="filled", restarts=1, **text)
 
