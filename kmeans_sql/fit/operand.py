@@ -18,8 +18,6 @@ MAX_DOT_ERROR = 2e-8
 #: A packed score plans faster than a sum. From the first number of dimensions that pays on a few
 #: rows, or where the sums would outgrow the cache. From the second it always runs faster.
 MIN_PACKED, ALWAYS_PACKED = 5, 10
-#: From so many centres, a column for each takes longer to plan than a stack takes to run.
-ALWAYS_STACKED = 40
 #: Unless they are stacked, a fit's centres are the columns of one row, and engines limit those.
 MAX_BATCH_COLUMNS = 900
 
@@ -84,7 +82,7 @@ def operand(
     if _stacks(dialect, metric):
         few = rows <= dialect.cheap_rows
         lists = [pack(centers, dot) for centers in batch]
-        if not apart and (joined or few or k >= ALWAYS_STACKED):
+        if not apart and (joined or few):
             table = dialect.macro("stacks_table", lists) if joined else None
             stack = "stack" if joined else dialect.macro("packed_literal", lists[0])
             return Operand((), rounding, table=table, packed=dimensions, stack=stack)

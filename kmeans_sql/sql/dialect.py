@@ -41,6 +41,8 @@ class Dialect:
     #: Whether a point can be packed into a list, which scores quicker than a long sum. It needs
     #: the template assign_stacked and the macros for packing.
     packs_points: bool = False
+    #: Whether to look a row's centre up, as a CASE with a distance for each plans or runs slowly.
+    looks_up_centers: bool = False
     #: Whether it has the template packed_moves, which compares integer keys as bitmaps.
     packs_keys: bool = False
     #: Whether new literals mean new machine code, so that repeated passes should join centres.

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from kmeans_sql.fit import operand
 from tests.support.folding import force_folds
 from tests.support.reference import distances, lloyd
 
@@ -20,13 +19,13 @@ NAMES = (f"t{i}" for i in itertools.count())
     st.integers(0, 10**6),
     st.sampled_from([3, 6, 12]),
     st.sampled_from([0, 1e9]),
-    st.sampled_from([1, operand.ALWAYS_STACKED]),
+    st.sampled_from([0, 1000]),
     st.sampled_from([0.3, 1]),
     st.sampled_from([(), (0.2, 1, 3, 1), (4, 0.5, 0.1, 1)]),
 )
-def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, stacked, margin, paces):
+def test_wide_lattices_with_gaps(box, monkeypatch, seed, width, far, few, margin, paces):
     """A lattice has ties and equal rows, and one far row makes dot products cancel."""
-    monkeypatch.setattr(operand, "ALWAYS_STACKED", stacked)
+    monkeypatch.setitem(vars(box.dialect), "cheap_rows", few)
     force_folds(monkeypatch, margin, paces=paces)
     random, name = np.random.default_rng(seed), next(NAMES)
     points = random.integers(0, 3, (30, width))[random.integers(30, size=60)].astype(float)

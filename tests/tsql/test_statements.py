@@ -16,8 +16,8 @@ from kmeans_sql.fit import summary
 from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
 from kmeans_sql.results.score import score
 from kmeans_sql.sql.dialects.tsql import TSQL
-from tests.support.reference import lloyd
 from tests.support.folding import force_folds
+from tests.support.reference import lloyd
 from tests.support.sandbox import Sandbox
 from tests.support.tsql import check
 from tests.tsql.understudy import Understudy

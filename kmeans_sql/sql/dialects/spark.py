@@ -14,6 +14,7 @@ SPARK = Dialect(
     # Hive's metastore keeps 128, and a table's name is prefixed while it is being replaced.
     max_name_bytes=100,
     compiles_literals=True,
-    cheap_rows=1_000_000,
+    looks_up_centers=True,
+    cheap_rows=200_000,
     slow_statements=True,
 )

@@ -18,13 +18,16 @@ s{{ id }} <= reach{{ " + " ~ ("(own + " ~ allowances[place] | literal ~ ") * slo
 SELECT
     {{ columns }},
 {% if measure %}
-    {{ sql.cost(best, xs, true, metric) }} AS cost,
+    {{ sql.cost("best", xs, true, metric) }} AS cost,
 {% endif %}
-{% set first = sql.first_least(scores, ids) %}
+{% set first = sql.first_least(scores, ids, "best") %}
     {{ sql.unless_gaps(first, xs) if gaps and centers.packed else first }} AS cluster
 FROM (
-    {{ scored | nest }}
-) AS scored
+    SELECT *, {{ best }} AS best
+    FROM (
+        {{ scored | nest(8) }}
+    ) AS scored
+) AS ranked
 {% else %}
 SELECT
     {{ columns }},

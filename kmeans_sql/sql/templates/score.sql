@@ -10,8 +10,7 @@ SELECT
 FROM (
     {{ assigned | nest }}
 ) AS assigned
-{% elif dialect.packs_points %}
-{# Where long expressions plan slowly, look the centre up and write the distance once. #}
+{% elif dialect.looks_up_centers %}
     {{ distance(numbered("c", xs | length)) }} AS distance
 FROM (
     SELECT

@@ -6,9 +6,10 @@
 {{ values[0] if values | length == 1 else "LEAST(" ~ values | join(", ") ~ ")" }}
 {%- endmacro %}
 
-{# The id of the first score that is the least. #}
-{% macro first_least(scores, ids) %}
-CASE {{ sql.least(scores) }}{% for id in ids %} WHEN {{ scores[loop.index0] }} THEN {{ id }}{% endfor %} END
+{# The id of the first score that is the least. Some planners copy that into every branch, so
+   give its name if it has one. #}
+{% macro first_least(scores, ids, least="") %}
+CASE {{ least or sql.least(scores) }}{% for id in ids %} WHEN {{ scores[loop.index0] }} THEN {{ id }}{% endfor %} END
 {%- endmacro %}
 
 {% macro ln(value) %}LN({{ value }}){% endmacro %}

@@ -5,7 +5,7 @@
 
 {# `CASE x WHEN` would repeat the subquery in every branch. Comparing pairs is the fastest way,
    but its text grows with the square of their number. #}
-{% macro first_least(scores, ids) %}
+{% macro first_least(scores, ids, least="") %}
 {% if scores | length <= 24 %}
 CASE
 {%- for score in scores %} WHEN {% for other in scores[loop.index:] %}{{ " AND " if not loop.first }}{{ score }} <= {{ other }}{% else %}{{ score }} IS NOT NULL{% endfor %} THEN {{ ids[loop.index0] }}
