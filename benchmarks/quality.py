@@ -30,7 +30,7 @@ def main(folder: Path, seeds: int, only: list[str]) -> None:
         for case in known.get("by_k", [known]):
             runs = [
                 db.run("points", known["columns"], case["k"], seed=seed, **options)
-                for seed in range(seeds if known["rows"] < 50_000 else max(seeds // 5, 1))
+                for seed in range(seeds)
             ]
             excess = max(run.sse / case["best_sse"] - 1 for run in runs)
             seconds = statistics.median(run.seconds for run in runs)

@@ -1,5 +1,6 @@
 """How hard the search for a start tries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,15 +18,16 @@ class Effort:
     gain: float = 2e-3
 
     @classmethod
-    def of(cls, space: Space, points: Points, thorough: bool, alone: bool) -> Self:
-        """`thorough` is for points that are all rows, and `alone` for the search of only one k."""
+    def of(cls, space: Space, points: Points, ks: Sequence[int], thorough: bool) -> Self:
+        """`thorough` is for points that are all rows."""
+        alone = len(ks) == 1
         if thorough:
             effort = cls(patience=4, gain=2e-4)
             return effort if alone else replace(effort, max_fits=12)
         if space.engine.dialect.slow_statements:
             return cls(products=1_000_000 if alone else 250_000, patience=1)
         # A large table has a larger summary, and affords as many fits on it.
-        return cls(products=points.rows * (110 if alone else 25))
+        return cls(products=points.rows * (110 if alone else 25), patience=3 if max(ks) > 20 else 2)
 
     def fits(self, space: Space, points: Points, k: int) -> int:
         """How many fits of k clusters a pass advances."""

@@ -22,6 +22,8 @@ from kmeans_sql.fit.ward import rounded, shrink
 MAX_ROUNDS = 40
 #: When so many independent starts end at the best fit, there is nothing to escape from.
 CONSENSUS = 8
+#: Among many clusters, the one that spans two costs only a few times as much as each of the rest.
+GREED = 3
 SPREAD = Stop(2, 1e-3, momentum=True)
 SETTLE = Stop(15, 1e-3, momentum=True)
 
@@ -71,7 +73,7 @@ def search(
 ) -> list[list[Fit]]:
     """Good fits of each k on a small relation, the best first. Be `thorough` if it is all rows."""
     space.engine.progress("Looking for a start")
-    effort = Effort.of(space, points, thorough, alone=len(ks) == 1)
+    effort = Effort.of(space, points, ks, thorough)
     counts = [restarts or effort.fits(space, points, k) for k in ks]
     seeds = seed(space, points, max(ks), max(counts), chance, pace=lambda size: max(1, size // 2))
     starts = [centers[:k] for k, count in zip(ks, counts, strict=True) for centers in seeds[:count]]
@@ -87,7 +89,7 @@ def breathe(
     space: Space, points: Points, batch: Sequence[Centers], depths: Sequence[int], chance: Chance
 ) -> list[Fit]:
     """Add centres to each fit where its cost is high, merge as many pairs, and settle."""
-    spread = converge(space, points, grow(space, points, batch, depths, chance), SPREAD)
+    spread = converge(space, points, grow(space, points, batch, depths, chance, GREED), SPREAD)
     shrunk = [
         tuple(map(space.metric.project, shrink(fit.following, fit.weights, len(centers))))
         for fit, centers in zip(spread, batch, strict=True)

@@ -10,17 +10,22 @@ from kmeans_sql.fit.space import Space
 
 
 def grow(
-    space: Space, points: Points, batch: Sequence[Centers], counts: Sequence[int], chance: Chance
+    space: Space,
+    points: Points,
+    batch: Sequence[Centers],
+    counts: Sequence[int],
+    chance: Chance,
+    greed: float = 1,
 ) -> list[Centers]:
     """Give each fit up to its count of new centres, each from a different cluster.
 
-    A cluster is chosen in proportion to its cost and a point in proportion to its share of that,
-    which for one centre is exactly k-means++.
+    A cluster is chosen in proportion to its cost to the power `greed`, and a point in proportion
+    to its share of that cost. For one centre and a greed of 1 that is exactly k-means++.
     """
     grown = []
     draws = _draw(space, points, batch, chance, True)
     for centers, drawn, count in zip(batch, draws, counts, strict=True):
-        times = [-math.log(1 - chance.random()) for _ in centers]
+        times = [(-math.log(1 - chance.random())) ** (1 / greed) for _ in centers]
         race = sorted((t / row[0], row[1]) for t, row in zip(times, drawn, strict=True) if row)
         grown.append((*centers, *(point for _, point in race[:count])))
     return grown
