@@ -44,7 +44,7 @@ def install_script(dialect: str, schema: str | None = None, dims: Any = None) ->
 
 def model_script(engine: Engine, dialect: str, schema: str | None, dims: Any, model: str) -> str:
     _dims(dims, model)
-    if _place(dialect, None).dialect is not engine.dialect:
+    if _place(dialect, None).dialect.name != engine.dialect.name:
         raise InputError("A model is compiled for the database that holds it. Leave out --dialect.")
     return str(_compile(engine, schema, model))
 

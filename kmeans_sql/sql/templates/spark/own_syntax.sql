@@ -8,4 +8,5 @@
 
 {% macro days_between(earlier, later) %}DATEDIFF({{ later }}, {{ earlier }}){% endmacro %}
 
-{% macro pick(position, values) %}element_at(array({{ values | join(", ") }}), CAST({{ position }} AS INT)){% endmacro %}
+{# Spark takes element_at of literals for never NULL, even where the position is. #}
+{% macro pick(position, values) %}try_element_at(array({{ values | join(", ") }}), CAST({{ position }} AS INT)){% endmacro %}
