@@ -48,6 +48,9 @@ def start(folder: Path) -> SparkSession:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "8g",
         "spark.ui.enabled": "false",
+        # `work` reads the record of each job and stage.
+        "spark.ui.retainedJobs": "100000",
+        "spark.ui.retainedStages": "100000",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
