@@ -8,7 +8,7 @@ from typing import Literal
 
 from kmeans_sql.data.points import Points
 from kmeans_sql.fit.fold import Folds
-from kmeans_sql.fit.metric import Centers, Metric
+from kmeans_sql.fit.metric import Centers
 from kmeans_sql.fit.space import Space, Tally
 from kmeans_sql.fit.ward import rounded
 
@@ -55,10 +55,6 @@ class Fit:
     #: The weight that changed cluster in this pass, if that was counted.
     moved: float = 0.0
     visited: frozenset[int] = field(default=frozenset(), repr=False)
-
-    def radius(self, metric: Metric) -> float:
-        """The typical distance from a point to its centre, if the cost was measured."""
-        return math.pow(max(self.cost, 0) / sum(self.weights), 0.5 if metric.squared else 1)
 
 
 def iterate(

@@ -54,9 +54,8 @@ def _medoids(
 
 def _near(space: Space, points: Points, tally: Tally) -> float:
     """A distance from an anchor within which a few hundred rows are expected."""
-    cost = max(tally.cost, 0) / sum(tally.weights)
     share = min(200 * len(tally.weights) / points.rows, 1)
-    return math.pow(cost, 0.5 if space.metric.squared else 1) * math.pow(share, 1 / len(space.xs))
+    return space.metric.radius(tally.cost, tally.weights) * math.pow(share, 1 / len(space.xs))
 
 
 def _choose(

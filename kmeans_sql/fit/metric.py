@@ -44,6 +44,10 @@ class Metric:
         moves = map(math.dist if self.euclidean else self.between, before, after)
         return sum(sorted(map(truediv, moves, paces) if paces else moves)[-2:])
 
+    def radius(self, cost: float, weights: Sequence[float]) -> float:
+        """The typical distance from a point to its centre, in clusters of this cost and weight."""
+        return math.pow(max(cost, 0) / sum(weights), 0.5 if self.squared else 1)
+
     def project(self, point: Sequence[float]) -> Center:
         """The nearest place that a centre can be."""
         if not self.unit_length:

@@ -13,7 +13,7 @@ from kmeans_sql.fit.space import Space
 def nudges(space: Space, fit: Fit, count: int, chance: Chance) -> list[Centers]:
     """From small nudges to large ones, which shake all centres and slide one border in turn."""
     centers, starts = fit.following, []
-    step = fit.radius(space.metric) / math.sqrt(len(space.xs))
+    step = space.metric.radius(fit.cost, fit.weights) / math.sqrt(len(space.xs))
     for index in range(count):
         size = (index + 1) / count
         if index % 2:

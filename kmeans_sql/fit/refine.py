@@ -15,7 +15,7 @@ AMPLIFICATION = 2.5
 
 def refine(space: Space, summary: Summary, ranked: Sequence[Fit]) -> tuple[Centers, float]:
     """The start, and how far its centres are expected to move on all rows."""
-    radius, k = ranked[0].radius(space.metric), len(ranked[0].centers)
+    radius, k = space.metric.radius(ranked[0].cost, ranked[0].weights), len(ranked[0].centers)
     small, middle, centers = summary.small, summary.middle, ranked[0].following
     # A sample misplaces a mean by the radius over the root of the cluster's rows.
     expected = 2 * AMPLIFICATION * radius * math.sqrt(k / max(small.rows, 1))
