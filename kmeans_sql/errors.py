@@ -1,10 +1,19 @@
 """The errors that users are expected to meet, each with its exit code."""
 
+from kmeans_sql.passwords import without_passwords
+
 
 class KMeansError(Exception):
-    """Base of every expected error. Its message gives the cause and the fix."""
+    """Base of every expected error. Its message gives the cause and the fix.
+
+    `recorded` stands for it in the record of runs, if the message quotes a value of some row.
+    """
 
     exit_code = 1
+
+    def __init__(self, message: str = "", recorded: str | None = None) -> None:
+        super().__init__(without_passwords(message))
+        self.recorded = without_passwords(recorded or message).partition("\n")[0]
 
 
 class DatabaseError(KMeansError):

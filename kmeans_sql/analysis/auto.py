@@ -15,6 +15,5 @@ def choose_automatically(
     """The same fitting and start as if the recommended k had been given, and any warning."""
     dataset = prepare(engine, source, definition, DEFAULT_ENDS[0])
     choice, _ = survey(dataset, definition)
-    fitting = Fitting.begin(dataset, definition, choice.recommended_k)
     warnings = (choice.reason,) if choice.has_clusters is False else ()
-    return fitting, fitting.start(choice.recommended_k), warnings
+    return *Fitting.with_start(dataset, definition, choice.recommended_k), warnings

@@ -17,7 +17,7 @@ def silhouettes(space: Space, probe: Probe, batch: Sequence[Centers]) -> list[fl
     )
     pairs = space.keep(space.render("analysis/pairs", labelled, fits=len(batch), distance=distance))
     scores = [
-        float(engine.value(space.render("analysis/silhouette", pairs, fit=fit, unit=probe.unit)))
+        engine.value(space.render("analysis/silhouette", pairs, fit=fit, unit=probe.unit))
         if len(centers) > 1
         else None
         for fit, centers in enumerate(batch, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from kmeans_sql.data.encoding import check_columns, check_values, encode
 from kmeans_sql.data.features import Feature, axes_of
@@ -12,6 +13,9 @@ from kmeans_sql.data.statistics import Census, take_census
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError, TooFewPointsError
 from kmeans_sql.options import Definition, check_size
+
+#: How much of a model's features follows today's rows. Each includes those before it.
+Renewal = Literal["descriptions", "scaling", "categories"]
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,15 @@ class Dataset:
     def points(self) -> Points:
         return Points(self.reader.points(), self.census.point_rows, self.reader.weight is not None)
 
+    def with_features(self, features: Sequence[Feature]) -> Self:
+        return replace(self, reader=replace(self.reader, features=features))
+
     def too_few_points(self, k: int, distinct: int) -> TooFewPointsError:
         fix = f"Use --k {distinct} or fewer." if distinct else "It has no usable rows."
+        noun = "direction" if self.reader.unit_length else "point"
         return TooFewPointsError(
             f"Cannot form {k} clusters: {self.source} has only {distinct} distinct "
-            f"point{'' if distinct == 1 else 's'}. {fix}"
+            f"{noun}{'' if distinct == 1 else 's'}. {fix}"
         )
 
 
@@ -45,14 +53,17 @@ def prepare(
     source: Source,
     definition: Definition,
     k: int,
-    stored: Sequence[Feature] | None = None,
+    stored: Sequence[Feature] = (),
+    renew: Renewal = "categories",
 ) -> Dataset:
-    """Read the source for a fit of up to k clusters, with `stored` features or new ones."""
+    """Read the source for a fit of up to k clusters, and `renew` any `stored` features."""
     check_columns(source, definition)
     check_size(k, len(definition.cols))
     engine.progress(f"Reading {source}")
     source, key = open_source(engine, source, definition)
-    features = stored or _fillable(encode(engine, source, definition), definition)
+    features = stored
+    if renew == "categories":
+        features = _fillable(encode(engine, source, definition), definition)
     check_size(k, len(axes_of(features)))
     check_values(engine, source, features)
     weight, unit_length = source.weight(definition), definition.metric == "cosine"
@@ -67,10 +78,8 @@ def prepare(
     dataset = Dataset(engine, source, key, reader, census)
     if not census.point_rows:
         raise dataset.too_few_points(k, 0)
-    if stored:
-        return dataset
-    scaled = scale(engine, reader, census, definition.scale)
-    return replace(dataset, reader=replace(reader, features=scaled))
+    scaled = scale(engine, reader, census, definition.scale, stored, renew == "descriptions")
+    return dataset.with_features(scaled)
 
 
 def _fillable(features: list[Feature], definition: Definition) -> list[Feature]:

@@ -36,12 +36,14 @@ def encode(engine: Engine, source: Source, definition: Definition) -> list[Featu
     for column in map(source.column, definition.cols):
         if column.name in definition.categorical:
             levels = _categories(engine, source, column)
-            features.append(Category(column.name, column.type, levels, (Axis(),) * len(levels)))
+            axes = (Axis(),) * len(levels)
+            features.append(Category(column.name, column.type, levels, axes, column.kind))
         elif column.name in definition.ordinal:
-            features.append(Ordinal(column.name, column.type, definition.ordinal[column.name]))
+            levels = definition.ordinal[column.name]
+            features.append(Ordinal(column.name, column.type, levels, domain=column.kind))
         else:
             kind = Log if column.name in definition.log else Feature
-            features.append(kind(column.name, column.type))
+            features.append(kind(column.name, column.type, domain=column.kind))
     return features
 
 
@@ -58,8 +60,10 @@ def check_values(engine: Engine, source: Source, features: Sequence[Feature]) ->
                     if feature.is_text
                     else "--log needs values above -1. Leave the column out of --log"
                 )
+                rest = f"but {fix}, or filter it out with --where."
                 raise InputError(
-                    f"{feature.column} holds {value!r}, but {fix}, or filter it out with --where."
+                    f"{feature.column} holds {value!r}, {rest}",
+                    recorded=f"{feature.column} holds a value that cannot be used, {rest}",
                 )
 
 

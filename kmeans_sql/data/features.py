@@ -1,10 +1,12 @@
 """Features: how a column becomes coordinates in SQL, and how a centre is read back."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Any, ClassVar
 
+from kmeans_sql.engines.catalog import Column, Kind
 from kmeans_sql.errors import InputError
 from kmeans_sql.sql.dialect import Dialect
 
@@ -28,6 +30,9 @@ class Axis:
         shifted = f"({value} - {dialect.number(self.shift)})"
         return shifted if self.scale == 1 else f"{shifted} * {dialect.number(1 / self.scale)}"
 
+    def fill_sql(self, dialect: Dialect) -> str | None:
+        return None if self.fill is None else dialect.number(self.fill)
+
     def coordinate(self, value: float) -> float:
         return (value - self.shift) * (1 / self.scale)
 
@@ -47,6 +52,33 @@ class Feature:
     type: str
     levels: tuple[str, ...] = ()
     axes: tuple[Axis, ...] = (Axis(),)
+    #: What the levels are compared as. It follows from the column, and is not stored.
+    domain: Kind = "text"
+
+    def on(self, column: Column) -> "Feature":
+        """The same feature, read from a column that may have another spelling or type."""
+        alike = column.kind == self.domain and (column.kind != "time" or column.type == self.type)
+        domain = self.domain if alike else "text"
+        return replace(self, column=column.name, type=column.type, domain=domain)
+
+    def level_tests(self, dialect: Dialect, column: str) -> list[str]:
+        """For each level, the condition that the column holds it.
+
+        The text of a number depends on its type, and that of a time on the session, so those
+        are compared by value.
+        """
+        if self.domain == "time":
+            return [dialect.macro("is_moment", column, self.type, level) for level in self.levels]
+        text = dialect.macro("as_text", column, self.type)
+        tests = [f"{text} = {dialect.text(level)}" for level in self.levels]
+        numbers = [as_number(level) for level in self.levels] if self.domain == "number" else []
+        for place, number in enumerate(numbers):
+            # Only text tells apart what a float does not, and reads a fraction of any precision.
+            if abs(number) < 2**53 and numbers.count(number) == 1:
+                equal = f"{dialect.as_float(column, self.type)} = {dialect.number(number)}"
+                exact = number.is_integer() and abs(number) < 2**24
+                tests[place] = equal if exact else f"({equal} OR {tests[place]})"
+        return tests
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
         """The unscaled value on each axis, from the SQL of the column."""
@@ -62,10 +94,7 @@ class Feature:
 
     def encode(self, value: Any) -> list[float]:
         """The unscaled values for something that a user typed."""
-        try:
-            number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
-        except (TypeError, ValueError):
-            number = math.nan
+        number = as_number(value)
         if not math.isfinite(number):
             raise InputError(f"{self.column} takes a number, not {value!r}.")
         return [number]
@@ -75,13 +104,14 @@ class Feature:
         return values[0]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}
+        stored = {name: value for name, value in asdict(self).items() if name != "domain"}
+        return {"kind": self.kind, **stored}
 
     @staticmethod
-    def from_dict(stored: dict[str, Any]) -> "Feature":
+    def from_dict(stored: dict[str, Any], domain: Kind) -> "Feature":
         kind = next(k for k in (Feature, Log, Ordinal, Category) if k.kind == stored["kind"])
         axes = tuple(Axis(**axis) for axis in stored["axes"])
-        return kind(stored["column"], stored["type"], tuple(stored["levels"]), axes)
+        return kind(stored["column"], stored["type"], tuple(stored["levels"]), axes, domain)
 
 
 class Log(Feature):
@@ -116,8 +146,9 @@ class Ordinal(Feature):
     is_text = True
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
-        ranks = " ".join(f"WHEN {dialect.text(v)} THEN {i}" for i, v in enumerate(self.levels))
-        return [dialect.as_float(f"CASE {dialect.macro('as_text', column, self.type)} {ranks} END")]
+        tests = self.level_tests(dialect, column)
+        ranks = " ".join(f"WHEN {test} THEN {rank}" for rank, test in enumerate(tests))
+        return [dialect.as_float(f"CASE {ranks} END")]
 
     def present(self, dialect: Dialect, column: str) -> str:
         return f"{self.values(dialect, column)[0]} IS NOT NULL"
@@ -143,9 +174,8 @@ class Category(Feature):
     SCALE: ClassVar[float] = math.sqrt(2)
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
-        text = dialect.macro("as_text", column, self.type)
-        tests = (f"CASE {text} WHEN {dialect.text(v)} THEN 1 ELSE 0 END" for v in self.levels)
-        return [dialect.as_float(test) for test in tests]
+        tests = self.level_tests(dialect, column)
+        return [dialect.as_float(f"CASE WHEN {test} THEN 1 ELSE 0 END") for test in tests]
 
     def present(self, dialect: Dialect, column: str) -> str:
         return f"{column} IS NOT NULL"
@@ -159,6 +189,20 @@ class Category(Feature):
 
 def axes_of(features: Sequence[Feature]) -> list[Axis]:
     return [axis for feature in features for axis in feature.axes]
+
+
+def with_axes(features: Sequence[Feature], axes: Iterable[Axis]) -> tuple[Feature, ...]:
+    """The features with other axes, given in the order of `axes_of`."""
+    remaining = iter(axes)
+    return tuple(replace(f, axes=tuple(islice(remaining, len(f.axes)))) for f in features)
+
+
+def as_number(value: Any) -> float:
+    """A number or a flag, however it is spelled. Anything else is NaN."""
+    try:
+        return float({"true": 1, "false": 0}.get(str(value).lower(), value))
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def to_point(features: Sequence[Feature], values: Sequence[Any]) -> tuple[float, ...]:
@@ -186,6 +230,8 @@ def translate(
     point: Sequence[float], old: Sequence[Feature], new: Sequence[Feature]
 ) -> tuple[float, ...]:
     """The same point under another scaling or encoding of the same columns."""
+    if tuple(old) == tuple(new):
+        return tuple(point)
     before = {f.column: (f, values) for f, values in zip(old, unscaled(old, point), strict=True)}
     moved = []
     for feature in new:

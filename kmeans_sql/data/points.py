@@ -51,8 +51,9 @@ class Reader:
         for feature in self.features:
             values = feature.values(self.dialect, self._column(feature))
             for axis, value in zip(feature.axes, values, strict=True):
-                fill = "" if axis.fill is None else f" ELSE {self.dialect.number(axis.fill)}"
-                tested = f"CASE WHEN {self._present(feature)} THEN {value}{fill} END"
+                fill = axis.fill_sql(self.dialect)
+                otherwise = f" ELSE {fill}" if fill else ""
+                tested = f"CASE WHEN {self._present(feature)} THEN {value}{otherwise} END"
                 found.append(value if self.complete else tested)
         return found
 
@@ -88,8 +89,10 @@ class Reader:
             same = {name: name for name in columns}
             length = f"SQRT({self.dialect.macro('squared_length', self.xs)})"
             sql = self._layer(sql, {**same, "norm": length})
+            # A cosine distance is a square, and squaring that again must not underflow.
+            counts = "norm > 1e-90 AND ABS({}) > 1e-40 * norm".format
             divided = {
-                x: f"CASE WHEN norm > 1e-90 THEN {x} / norm ELSE 0 * norm END" for x in self.xs
+                x: f"CASE WHEN {counts(x)} THEN {x} / norm ELSE 0 * norm END" for x in self.xs
             }
             sql = self._layer(sql, {**same, **divided})
         return sql

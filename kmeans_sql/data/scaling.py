@@ -1,79 +1,90 @@
-"""Scalings. Each gives every axis an origin and a scale."""
+"""Scaling: each axis's origin and unit. The rules are in `scaling.sql`, which procedures run too."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, replace
 
-from kmeans_sql.data.features import TINY, Axis, Category, Feature
+from kmeans_sql.data.features import TINY, Axis, Category, Feature, axes_of, with_axes
 from kmeans_sql.data.points import Points, Reader
-from kmeans_sql.data.quartiles import quartiles
-from kmeans_sql.data.statistics import Census, Spread
+from kmeans_sql.data.quartiles import quartiles_sql
+from kmeans_sql.data.statistics import Census
 from kmeans_sql.engines.base import Engine
 
-#: An axis's origin and its unit.
-Frame = tuple[float, float]
-Scaling = Callable[[Engine, Reader, Census], list[Frame]]
 
+def scale(
+    engine: Engine,
+    reader: Reader,
+    census: Census,
+    method: str,
+    stored: Sequence[Feature] = (),
+    keep_scaling: bool = False,
+) -> tuple[Feature, ...]:
+    """The reader's features with their axes set from the rows.
 
-def _robust(engine: Engine, reader: Reader, census: Census) -> list[Frame]:
-    """The median and the interquartile range, or the deviation where the middle half is equal."""
-    owners = [feature for feature in reader.features for _ in feature.axes]
-    xs = [x for x, owner in zip(reader.xs, owners, strict=True) if not isinstance(owner, Category)]
-    points = Points(reader.points(), census.point_rows, reader.weight is not None)
-    found = dict(zip(xs, quartiles(engine, points, xs), strict=True)) if xs else {}
-    frames = []
-    for x, spread in zip(reader.xs, census.spreads, strict=True):
-        low, middle, high = found.get(x, (0.0, 0.0, 0.0))
-        # A range within rounding of nothing, as between a value and a mean that fills in for it.
-        narrow = high - low <= 1e-14 * abs(middle) + 2 * TINY
-        frames.append((middle, spread.deviation if narrow else high - low))
-    return frames
-
-
-SCALINGS: dict[str, Scaling] = {
-    "none": lambda engine, reader, census: [(0.0, 1.0) for _ in census.spreads],
-    "zscore": lambda engine, reader, census: [(s.mean, s.deviation) for s in census.spreads],
-    "minmax": lambda engine, reader, census: [(s.low, s.high - s.low) for s in census.spreads],
-    "robust": _robust,
-}
-
-
-def scale(engine: Engine, reader: Reader, census: Census, name: str) -> list[Feature]:
-    """The reader's features with their axes set from the rows."""
-    # A filled value sits at the mean, so it narrows the deviation.
-    spreads = [
-        replace(s, deviation=s.deviation * (s.weight / census.weight) ** 0.5)
-        for s in census.spreads
-    ]
-    unscaled = _rebuild(reader.features, [(0.0, 1.0)] * len(spreads), spreads, keep_origin=True)
-    plain = replace(reader, features=unscaled, unit_length=False)
-    frames = SCALINGS[name](engine, plain, replace(census, spreads=tuple(spreads)))
-    return _rebuild(reader.features, frames, spreads, keep_origin=reader.unit_length)
-
-
-def _rebuild(
-    features: Sequence[Feature],
-    frames: Sequence[Frame],
-    spreads: Sequence[Spread],
-    keep_origin: bool,
-) -> list[Feature]:
-    remaining = zip(frames, spreads, strict=True)
-    rebuilt = []
-    for feature in features:
-        axes = []
-        for axis, ((origin, size), spread) in zip(feature.axes, remaining, strict=False):
-            if isinstance(feature, Category):
-                origin, size = 0.0, Category.SCALE
-            shift = origin if keep_origin else _shift(spread)
-            fill = None if axis.fill is None else spread.mean
-            axes.append(Axis(shift or TINY, size or 1.0, spread.mean, spread.deviation, fill))
-        rebuilt.append(replace(feature, axes=tuple(axes)))
-    return rebuilt
-
-
-def _shift(spread: Spread) -> float:
-    """Distances do not depend on the origin, so take one that costs no precision.
-
-    That is the end of the range nearest to zero, and zero if the range is not far from it.
+    The axes of the `stored` features stay if the rows agree with them to rounding. With
+    `keep_scaling`, only their means and deviations follow the rows.
     """
-    nearest = min(max(0.0, spread.low), spread.high)
-    return nearest if abs(nearest) > spread.high - spread.low else 0.0
+    dialect, axes = engine.dialect, axes_of(reader.features)
+    spreads = dialect.floats_by_dimension(
+        ["total", "weight", "low", "high", "mean", "deviation"],
+        [(census.weight, *astuple(spread)) for spread in census.spreads],
+    )
+    earlier = dialect.floats_by_dimension(
+        ["shift", "scale", "mean", "deviation", "fill"], _stored_figures(reader.features, stored)
+    )
+    unscaled = [
+        Axis(fill=None if axis.fill is None else spread.mean)
+        for axis, spread in zip(axes, census.spreads, strict=True)
+    ]
+    plain = replace(reader, features=with_axes(reader.features, unscaled))
+    sql = scaling_sql(plain, census.point_rows, method, spreads, earlier, keep_scaling)
+    scaled = [
+        Axis(shift, unit, mean, deviation, None if axis.fill is None else fill)
+        for axis, (_, shift, unit, mean, deviation, fill, _) in zip(
+            axes, sorted(engine.query(sql)), strict=True
+        )
+    ]
+    return with_axes(reader.features, scaled)
+
+
+def scaling_sql(
+    unscaled: Reader, rows: int, method: str, spreads: str, stored: str, keep_scaling: bool
+) -> str:
+    """The query of `scaling.sql`, over relations of today's `spreads` and the `stored` axes.
+
+    `unscaled` reads the `rows` with missing values at today's means, for their quartiles.
+    """
+    dialect, owners = unscaled.dialect, [f for f in unscaled.features for _ in f.axes]
+    categories = [i for i, owner in enumerate(owners, 1) if isinstance(owner, Category)]
+    numeric = [i for i, owner in enumerate(owners, 1) if not isinstance(owner, Category)]
+    quartiles = ""
+    if not numeric or keep_scaling:
+        method = "none"
+    if method == "robust":
+        reader = replace(unscaled, unit_length=False)
+        points = Points(reader.points(), rows, reader.weight is not None)
+        quartiles = quartiles_sql(dialect, points, [f"x{i}" for i in numeric])
+    return dialect.render(
+        "scaling",
+        method=method,
+        spreads=spreads,
+        stored=stored,
+        quartiles=quartiles,
+        categories=categories,
+        numeric=numeric,
+        angles=unscaled.unit_length,
+        keep_scaling=keep_scaling,
+        category_scale=Category.SCALE,
+        tiny=TINY,
+    )
+
+
+def _stored_figures(
+    features: Sequence[Feature], stored: Sequence[Feature]
+) -> Iterable[Sequence[float | None]]:
+    """The stored figures of each axis, which are NULL where its feature has other levels."""
+    known = {(feature.column, feature.levels): feature.axes for feature in stored}
+    for feature in features:
+        if axes := known.get((feature.column, feature.levels)):
+            yield from map(astuple, axes)
+        else:
+            yield from [[None] * 5] * len(feature.axes)

@@ -1,15 +1,16 @@
 """One scan for what scaling needs: each axis's range, mean and deviation."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kmeans_sql.data.features import TINY, axes_of
 from kmeans_sql.data.points import Reader
-from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.errors import InputError
 
 MAX_VALUE = 1e100
+#: A scan has five figures for each axis, and PostgreSQL selects at most 1,664.
+AXES_PER_SCAN = 300
 
 
 @dataclass(frozen=True)
@@ -37,52 +38,57 @@ class Census:
 
 
 def take_census(engine: Engine, reader: Reader) -> Census:
-    """Sums of squares cancel far from zero, so such an axis is measured again from its mean."""
-    census = _scan(engine, reader, [TINY] * len(reader.xs))
-    if any(s.low < s.high and s.deviation < 1e-2 * abs(s.mean) for s in census.spreads):
-        census = _scan(engine, reader, [s.mean or TINY for s in census.spreads])
+    """Count the rows and measure each axis, or refuse values that cannot be fitted."""
+    rows = sorted(engine.query(census_sql(reader)))
+    census = _read(reader, rows)
+    # Sums of squares cancel far from zero, so such an axis is measured again from its mean.
+    if any(cancels for *_, cancels in rows):
+        origins = [engine.dialect.number(spread.mean or TINY) for spread in census.spreads]
+        census = _read(reader, sorted(engine.query(census_sql(reader, origins))))
     return census
 
 
-def _scan(engine: Engine, reader: Reader, origins: Sequence[float]) -> Census:
+def census_sql(reader: Reader, origins: Sequence[str] = ()) -> str:
+    """The query of `census.sql` for all the reader's axes. `origins` are SQL."""
     filled = any(axis.fill is not None for axis in axes_of(reader.features))
     bare = [replace(f, axes=tuple(replace(a, fill=None) for a in f.axes)) for f in reader.features]
     strict = replace(reader, features=bare)
-    weight = reader.weight_sql()
-    builtin = engine.dialect.cheap_variance and not weight
-    sql = engine.dialect.render(
-        "census",
-        relation=reader.relation,
-        values=replace(strict, complete=not filled).values(),
-        origins=origins,
-        weight=weight,
-        builtin=builtin,
-        usable=reader.usable(),
-        whole=strict.usable() if filled else None,
+    values = replace(strict, complete=not filled).values()
+    parts = (slice(first, first + AXES_PER_SCAN) for first in range(0, len(values), AXES_PER_SCAN))
+    return "\nUNION ALL\n".join(
+        reader.dialect.render(
+            "census",
+            relation=reader.relation,
+            dimensions=range(1, len(values) + 1)[part],
+            values=values[part],
+            origins=origins[part],
+            weight=reader.weight_sql(),
+            usable=reader.usable(),
+            whole=strict.usable() if filled else None,
+            tiny=TINY,
+        )
+        for part in parts
     )
-    ((rows, whole_rows, point_rows, lightest, total, *sums),) = engine.query(sql)
+
+
+def _read(reader: Reader, rows: Sequence[Row]) -> Census:
+    _, all_rows, whole_rows, point_rows, lightest, total, *_ = rows[0]
     if reader.weight and lightest is not None and lightest < 0:
         raise InputError(
-            f"The weight {reader.weight.column} is negative ({lightest:g}) in some rows. "
+            f"The weight {reader.weight.column} is negative in some rows. "
             "Filter them out with --where."
         )
     columns = [feature.column for feature in reader.features for _ in feature.axes]
-    spreads = (
-        _spread(columns[i], origin, sums[5 * i : 5 * i + 5], builtin)
-        for i, origin in enumerate(origins)
-    )
+    spreads = (_spread(column, *row[6:11]) for column, row in zip(columns, rows, strict=True))
     found = tuple(spreads) if point_rows else ()
-    return Census(rows, whole_rows or 0, point_rows or 0, float(total or 0), found)
+    return Census(all_rows, whole_rows or 0, point_rows or 0, float(total or 0), found)
 
 
-def _spread(column: str, origin: float, figures: Sequence[float], builtin: bool) -> Spread:
-    weight, low, high, mean, variance = figures
+def _spread(
+    column: str, weight: float, low: float, high: float, mean: float, deviation: float
+) -> Spread:
     if not weight:
         raise InputError(f"{column} has no values. Leave it out of --cols.")
     if max(-low, high) > MAX_VALUE:
         raise InputError(f"{column} has values beyond {MAX_VALUE:g}. Scale them down first.")
-    if low == high:
-        return Spread(float(weight), low, high, low, 0.0)
-    if not builtin:
-        mean, variance = mean / weight, variance / weight - (mean / weight) ** 2
-    return Spread(float(weight), low, high, origin + mean, math.sqrt(max(variance, 0)))
+    return Spread(float(weight), low, high, mean, deviation)

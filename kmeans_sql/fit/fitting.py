@@ -11,9 +11,10 @@ from kmeans_sql.fit.chance import Chance
 from kmeans_sql.fit.geometry import space_for
 from kmeans_sql.fit.lloyd import Fit, Stop, iterate
 from kmeans_sql.fit.mean import Mean
+from kmeans_sql.fit.origin import moved_origin
 from kmeans_sql.fit.space import Space
 from kmeans_sql.fit.starts import Start, choose_starts
-from kmeans_sql.fit.summary import Summary, distinct, summarise
+from kmeans_sql.fit.summary import Summary, count_distinct, summarise
 from kmeans_sql.options import Definition
 
 
@@ -33,6 +34,16 @@ class Fitting:
         space, chance = space_for(dataset, definition), Chance(definition.seed)
         dataset.engine.expect(dataset.census.rows, (k + 2) * (len(space.xs) + 2))
         return cls(dataset, definition, space, summarise(dataset, space, k, chance), chance)
+
+    @classmethod
+    def with_start(cls, dataset: Dataset, definition: Definition, k: int) -> tuple[Self, Start]:
+        """Get ready for one fit, in coordinates that tell its clusters apart."""
+        fitting = cls.begin(dataset, definition, k)
+        start = fitting.start(k)
+        if finer := moved_origin(dataset, start.centers):
+            fitting = cls.begin(finer, definition, k)
+            start = fitting.start(k)
+        return fitting, start
 
     def start(self, k: int) -> Start:
         return self.starts([k])[0]
@@ -55,9 +66,8 @@ class Fitting:
         points, probe = self.summary.exact, self.summary.small
         for (fit,) in iterate(self.space, points, [start.centers], stop, probe, start.expected):
             if fit.state == "too few points":
-                raise self.dataset.too_few_points(
-                    len(fit.centers), distinct(self.space, points).rows
-                )
+                k = len(fit.centers)
+                raise self.dataset.too_few_points(k, min(count_distinct(self.space, points), k - 1))
             self.space.engine.progress(f"Iteration {fit.passes}")
             yield fit
 

@@ -87,7 +87,7 @@ def _medians(
     if isinstance(points, Boxed):
         template = "centers/boxed_median"
         box = {"centers": points.centers, "reaches": points.reaches}
-    elif has_own_percentiles(space.engine, points, space.xs):
+    elif has_own_percentiles(space.engine.dialect, points, space.xs):
         template = "centers/unweighted_median"
     return space.by_cluster(template, points, batch, measure, (), rounding=ROUNDING, **box)
 

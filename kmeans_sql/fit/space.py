@@ -9,7 +9,7 @@ from kmeans_sql.engines.base import Engine, Row
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.margin import Margin
 from kmeans_sql.fit.metric import Center, Centers, Metric
-from kmeans_sql.fit.operand import Fits, Operand, operand, sharing
+from kmeans_sql.fit.operand import ROUNDING, Fits, Operand, operand, sharing
 
 
 @dataclass(frozen=True)
@@ -113,5 +113,6 @@ class Space:
         dialect = self.engine.dialect
         exact = operand(dialect, self.metric, [centers], points.rows, distances=True)
         assigned = self._assign(points, exact, (), measure=True)
-        sql = self.render("farthest", points, assigned=assigned, count=count, distinct=count > 1)
+        shape = {"count": count, "distinct": count > 1, "squared": self.metric.squared}
+        sql = self.render("farthest", points, assigned=assigned, rounding=ROUNDING, **shape)
         return [row[:-1] for row in self.engine.query(sql) if row[-1] > 0]

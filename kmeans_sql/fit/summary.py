@@ -53,7 +53,7 @@ def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary
     # A hash takes all of a point's duplicates or none. Where that matters, grouping is cheap.
     exact = distinct(space, exact)
     if exact.rows < k:
-        raise dataset.too_few_points(k, exact.rows)
+        raise dataset.too_few_points(k, count_distinct(space, exact))
     if exact.rows <= few:
         return Summary(exact, exact, exact)
     return _nested(dataset, space, exact, thinned(exact), size, chance)
@@ -61,6 +61,13 @@ def summarise(dataset: Dataset, space: Space, k: int, chance: Chance) -> Summary
 
 def distinct(space: Space, points: Points) -> Points:
     return space.keep(space.render("distinct", points))
+
+
+def count_distinct(space: Space, points: Points) -> int:
+    """How many clusters the points can form. Directions that agree to rounding are one."""
+    values = [f"FLOOR({x} * 1e11 + 0.5)" if space.metric.unit_length else x for x in space.xs]
+    columns = ", ".join(f"{value} AS {x}" for value, x in zip(values, space.xs, strict=True))
+    return space.engine.count(f"(SELECT DISTINCT {columns} FROM {points.sql} AS points)")
 
 
 def _nested(

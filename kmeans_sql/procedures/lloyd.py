@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Metric
-from kmeans_sql.fit.operand import Operand
+from kmeans_sql.fit.operand import ROUNDING, Operand
 from kmeans_sql.procedures.indentation import tidy
 from kmeans_sql.sql.dialect import Dialect
 
@@ -35,10 +35,9 @@ class Steps:
     def fold(self, assigned: str) -> str:
         return self.dialect.render("fold", assigned=assigned, xs=self.xs, weighted=self.weighted)
 
-    def farthest(self, assigned: str, count: int | str) -> str:
-        return self.dialect.render(
-            "farthest", assigned=assigned, xs=self.xs, count=count, distinct=True
-        )
+    def farthest(self, assigned: str, count: int | str, squared: bool = True) -> str:
+        shape = {"count": count, "distinct": True, "squared": squared, "rounding": ROUNDING}
+        return self.dialect.render("farthest", assigned=assigned, xs=self.xs, **shape)
 
 
 def centers_as(

@@ -74,7 +74,7 @@ def fit_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, Any]
         "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
         "fold": fold,
-        "farthest": steps.farthest(measured, model.k),
+        "farthest": steps.farthest(measured, model.k, metric.squared),
         "scored": score(model, reader, target.scored, centers, labels),
         "sizes": dialect.render("sizes", scored=spelling.temporary("scored"), weight=weighing),
         "unseen": dialect.render("unseen", relation=copy, features=texts) if texts else "",

@@ -1,7 +1,7 @@
 """The source columns that a model relies on, so that a refresh notices when they change."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 from kmeans_sql.data.features import Feature
@@ -58,7 +58,7 @@ def features_on(source: Source, model: Model) -> tuple[Feature, ...]:
                 f"{column.name} is {column.type} in {source}, but {model.name} needs a number. "
                 "Cast it in a view or a --query."
             )
-        found.append(replace(feature, column=column.name, type=column.type))
+        found.append(feature.on(column))
     return tuple(found)
 
 

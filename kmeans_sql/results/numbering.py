@@ -68,7 +68,7 @@ def _order(definition: Definition, features: Sequence[Feature], centers: Centers
     span = max(math.dist(lows, center) for center in centers) or 1
     offsets = [[(x - low) / span for x, low in zip(c, lows, strict=True)] for c in centers]
     keys = [[round(value, 12) for value in (sum(offset), *offset)] for offset in offsets]
-    order = sorted(range(len(centers)), key=lambda index: keys[index])
+    order = sorted(range(len(centers)), key=lambda index: (keys[index], centers[index]))
     if definition.order_by:
         column, _, direction = definition.order_by.rpartition(":")
         order.sort(key=lambda i: _rank(features, centers[i], column), reverse=direction == "desc")

@@ -51,7 +51,8 @@ class Store:
 
     def load(self, name: str) -> Model | None:
         """One state of the model, even while another connection publishes the next."""
-        match, columns = {"model": name}, "definition, features, in_use, fitted_rows, fitted_at"
+        match = {"model": name}
+        columns = "definition, features, layout, in_use, fitted_rows, fitted_at"
         while found := self.engine.select(self.table("models"), columns, match):
             clusters = self.engine.select(
                 self.table("clusters"), "tie_order, cluster_id, label", match
@@ -141,15 +142,17 @@ def in_utc(moment: datetime) -> datetime:
 
 
 def _assemble(name: str, row: Row, clusters: Sequence[Row], values: Sequence[Row]) -> Model:
-    definition, features, in_use, rows, _ = row
+    definition, features, layout = map(json.loads, row[:3])
+    in_use, rows, _ = row[3:]
+    kinds = {column["name"]: column["kind"] for column in layout["columns"]}
     centers: dict[int, list[float]] = {}
     for cluster_id, _, coordinate in values:
         centers.setdefault(cluster_id, []).append(coordinate)
     labels = {cluster_id: label for _, cluster_id, label in clusters}
     return Model(
         name,
-        Definition.parse(json.loads(definition)),
-        tuple(map(Feature.from_dict, json.loads(features))),
+        Definition.parse(definition),
+        tuple(Feature.from_dict(stored, kinds[stored["column"]]) for stored in features),
         tuple(tuple(centers[cluster_id]) for cluster_id in labels),
         tuple(labels),
         tuple(labels[cluster_id] for cluster_id in sorted(labels)),

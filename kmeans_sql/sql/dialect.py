@@ -1,7 +1,7 @@
 """What differs between engines' SQL, as data. Code asks what a dialect can do, not its name."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -92,6 +92,17 @@ class Dialect:
         if step := self.float_by_way_of.get(sql_type):
             sql = f"CAST({sql} AS {step})"
         return f"CAST({sql} AS {self.float_type})"
+
+    def floats_by_dimension(
+        self, columns: Sequence[str], rows: Iterable[Sequence[float | None]]
+    ) -> str:
+        """A relation of literal rows, which a first column `dimension` counts from 1."""
+        types = {"dimension": "INTEGER", **dict.fromkeys(columns, self.float_type)}
+        return self.relation(types, [(number, *row) for number, row in enumerate(rows, 1)])
+
+    def relation(self, types: Mapping[str, str], rows: Sequence[Sequence[Value]]) -> str:
+        """Literal rows, to follow FROM with an alias. `types` maps each column to its type."""
+        return f"(\n{self.render('typed_rows', types=types, rows=rows)}\n)"
 
     def render(self, template: str, /, **context: Any) -> str:
         """Fill `templates/<dialect>/<template>.sql`, else `templates/<template>.sql`."""

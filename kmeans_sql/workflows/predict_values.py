@@ -1,12 +1,11 @@
 """`predict --values`: one row, through the same SQL as a table, so that the two always agree."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from kmeans_sql import names
-from kmeans_sql.data.features import Category, Feature
+from kmeans_sql.data.features import Category, Feature, as_number
 from kmeans_sql.data.points import Reader
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
@@ -20,13 +19,12 @@ def predict_values(
     store: Store, model: Model, values: str | Mapping[str, Any], soft: bool
 ) -> Prediction:
     dialect, given = store.engine.dialect, _by_column(model, values)
-    numeric = [c.name for c in store.layout(model.name).columns if c.kind == "number"]
-    row = {f.column: _cell(f, given.get(f.column), f.column in numeric) for f in model.features}
+    row = {f.column: _cell(f, given.get(f.column)) for f in model.features}
     types = {
         f.column: dialect.text_type if f.is_text else dialect.float_type for f in model.features
     }
-    relation = f"({dialect.render('typed_rows', types=types, rows=[list(row.values())])})"
-    features = [replace(f, type=types[f.column]) for f in model.features]
+    relation = dialect.relation(types, [list(row.values())])
+    features = [replace(f, type=types[f.column], domain="text") for f in model.features]
     reader = Reader(dialect, relation, features, unit_length=model.metric.unit_length)
     (scored,) = store.engine.query(Scoring(model, reader, list(row), soft).rows())
     cluster_id, label, distance, *shares = scored[len(row) :]
@@ -55,29 +53,23 @@ def _by_column(model: Model, values: str | Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _cell(feature: Feature, value: Any, numeric: bool) -> str | float | None:
+def _cell(feature: Feature, value: Any) -> str | float | None:
     """The value as a table would hold it."""
     if value is None or (value == "" and "" not in feature.levels):
         if feature.axes[0].fill is None:
             raise InputError(f"--values needs a value for {feature.column}.")
         return None
     if feature.is_text:
-        level = _level(feature, value) if numeric else str(value)
+        level = _level(feature, value) if feature.domain == "number" else str(value)
         if not isinstance(feature, Category):
             feature.encode(level)
         return level
     feature.encode(value)
-    return _number(feature, value)
+    return as_number(value)
 
 
 def _level(feature: Feature, value: Any) -> str:
     """Engines spell numbers and flags in their own ways, such as 2.0 for 2 and 1 for true."""
-    if str(value) not in feature.levels:
-        with suppress(InputError):
-            wanted = _number(feature, value)
-            return next((v for v in feature.levels if _number(feature, v) == wanted), str(value))
-    return str(value)
-
-
-def _number(feature: Feature, value: Any) -> float:
-    return Feature(feature.column, feature.type).encode(value)[0]
+    if str(value) in feature.levels:
+        return str(value)
+    return next((v for v in feature.levels if as_number(v) == as_number(value)), str(value))

@@ -90,7 +90,7 @@ def _read(engine: Engine, work: Plan, rescale: bool) -> tuple[Dataset, Model]:
     model, key = work.model, work.layout.key
     # The key is not looked for again: a bad load must not take it out of the clusters table.
     definition = replace(model.definition, key=key)
-    dataset = prepare(engine, work.source, definition, model.k, None if rescale else model.features)
+    dataset = prepare(engine, work.source, definition, model.k, model.features, "categories" if rescale else "descriptions")
     if not key:
         dataset = replace(dataset, key=Key())
     if rescale:

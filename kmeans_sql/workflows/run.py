@@ -85,8 +85,7 @@ def begin_fit(
 ) -> tuple[Fitting, Start, tuple[str, ...]]:
     """Read the source and find the start, with any warnings about the choice of k."""
     if isinstance(k := definition.k, int):
-        fitting = Fitting.begin(prepare(engine, source, definition, k), definition, k)
-        return fitting, fitting.start(k), ()
+        return *Fitting.with_start(prepare(engine, source, definition, k), definition, k), ()
     from kmeans_sql.analysis.auto import choose_automatically
 
     return choose_automatically(engine, source, definition)

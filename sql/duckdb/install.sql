@@ -124,7 +124,9 @@ kmeans_result AS MATERIALIZED (
                         WITH current_centers AS (FROM if_vacant)
                         SELECT ROW_NUMBER() OVER () AS place, *
                         FROM (
-                            SELECT x1, x2, MAX(cost) AS gap
+                            SELECT
+                                x1, x2,
+                                CASE WHEN SQRT(MAX(cost)) > 0 * 1.0000000000000568e0 + 5.684341886080802e-14 * (ABS(x1) + ABS(x2)) THEN MAX(cost) ELSE 0 END AS gap
                             FROM (
                                 <assigned>
                             ) AS assigned

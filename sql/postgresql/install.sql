@@ -120,7 +120,9 @@ DECLARE
     v_farthest CONSTANT text := $sql$
         SELECT ARRAY[x1, x2]
         FROM (
-            SELECT x1, x2, MAX(cost) AS gap
+            SELECT
+                x1, x2,
+                CASE WHEN SQRT(MAX(cost)) > 0 * 1.0000000000000568e0::float8 + 5.684341886080802e-14::float8 * (ABS(x1) + ABS(x2)) THEN MAX(cost) ELSE 0 END AS gap
             FROM (
                 %s OFFSET '0'::bigint
             ) AS assigned

@@ -99,7 +99,9 @@ BEGIN
     DECLARE @farthest NVARCHAR(MAX) = N'
         INSERT INTO #st_kmeans_spare
         SELECT * FROM (
-            SELECT x1, x2, MAX(cost) AS gap
+            SELECT
+                x1, x2,
+                CASE WHEN SQRT(MAX(cost)) > 0 * CAST(1.0000000000000568e0 AS FLOAT) + CAST(5.684341886080802e-14 AS FLOAT) * (ABS(x1) + ABS(x2)) THEN MAX(cost) ELSE 0 END AS gap
             FROM (
                 <assigned> ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT 9223372036854775807 ROWS ONLY
             ) AS assigned

@@ -158,3 +158,36 @@ def test_a_null_among_many_columns(box):
     result = box.fit([[0] * 12, [2] * 12, [9] * 12, [5] * 11 + [None]], 2)
     assert (box.labels(), result.sse) == ([1, 1, 2, None], approx(24))
     assert box.read("points_clusters", "id, distance")[2:] == [(2, 0), (3, None)]
+
+
+def test_a_direction_along_an_axis_does_not_underflow(box):
+    result = box.fit([(1, 0), (2, 0), (3, 1e-80)], 1, metric="cosine")
+    assert (centers_of(result), result.sse) == ([[1, 0]], 0)
+
+
+@pytest.mark.parametrize("init", ["auto", "first"])
+@pytest.mark.parametrize(
+    ("rows", "k", "found"),
+    [
+        ([(1, 1), (3, 3)], 2, "1 distinct direction"),
+        ([(0.1, 0.3), (1, 3), (7, 21), (0.7, 2.1), (5, 0)], 4, "2 distinct directions"),
+    ],
+)
+def test_rows_that_point_the_same_way_are_one_direction(box, rows, k, found, init):
+    with pytest.raises(InputError, match=rf"only {found}\. Use --k {found[0]} or fewer"):
+        box.fit(rows, k, metric="cosine", init=init)
+    assert box.run(cols="a,b", k=found[0], metric="cosine", scale="none", init=init).converged
+
+
+@pytest.mark.parametrize("strays", [[0], [0] * 3000, [0, 9e15]], ids=len)
+def test_close_clusters_far_from_a_few_other_rows(box, strays):
+    offsets = np.random.default_rng(0).integers(-5000, 5000, 2000)
+    values, found = np.array([*(1.7e15 + offsets), *strays]), []
+    for name, order in (("points", 1), ("reversed", -1)):
+        box.points(values[::order], name)
+        box.run(name, k=5)
+        found.append(box.labels(f"{name}_clusters")[::order])
+    labels, exact = np.array(found[0]), values - 1.7e15
+    means = np.array([exact[labels == i].mean() for i in range(1, 6)])
+    assert list(np.abs(exact[:, None] - means).argmin(axis=1) + 1) == found[0] == found[1]
+    assert box.db.refresh("points").moved_rows == 0

@@ -11,6 +11,7 @@ PACKAGE = Path(__file__).parents[2] / "kmeans_sql"
 ORDER = [
     *(
         "version",
+        "passwords",
         "errors",
         "names",
         "parsing",

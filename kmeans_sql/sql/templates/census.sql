@@ -1,43 +1,63 @@
-{# Counts, then five figures for each axis. With `whole`, a value may be NULL and does not count. #}
+{# A row for each of the `dimensions`: the counts of all rows, and the spread of its `values`.
+   With `whole`, a value may be NULL and does not count. Sums are taken from the `origins`, if
+   there are any. `cancels` is 1 where the deviation is too small beside the mean to do without. #}
 {% set times = "w * " if weight else "" %}
 {% set total = "SUM(w)" if weight else sql.count() %}
+{% macro own(figure) %}{{ sql.pick("place", numbered(figure, values | length)) }}{% endmacro %}
 SELECT
-    (SELECT {{ sql.count() }} FROM {{ relation }} AS source) AS all_rows,
-    {{ "COUNT(whole)" if whole else sql.count() }} AS whole_rows,
-    {{ "COUNT(NULLIF(w, 0))" if weight else sql.count() }} AS point_rows,
-    {{ "MIN(w)" if weight else "1" }} AS lightest,
-    {{ total }} AS total
-{%- for origin in origins %}
+    dimension, all_rows, whole_rows, point_rows, lightest, total, weight, low, high,
+    CASE WHEN low = high THEN low ELSE origin + mean END AS mean,
+    CASE WHEN low < high AND variance > 0 THEN SQRT(variance) ELSE 0 END AS deviation,
+    CASE WHEN low < high AND variance < {{ 1e-4 | literal }} * mean * mean THEN 1 ELSE 0 END AS cancels
+FROM (
+    SELECT
+        place + {{ dimensions[0] - 1 }} AS dimension, all_rows, whole_rows, point_rows, lightest, total,
+{% for figure in ["weight", "low", "high", "mean", "variance"] %}
+        {{ own(figure) }} AS {{ figure }},
+{% endfor %}
+        {{ sql.pick("place", origins) if origins else tiny | literal }} AS origin
+    FROM (
+        SELECT
+            (SELECT {{ sql.count() }} FROM {{ relation }} AS source) AS all_rows,
+            {{ "COUNT(whole)" if whole else sql.count() }} AS whole_rows,
+            {{ "COUNT(NULLIF(w, 0))" if weight else sql.count() }} AS point_rows,
+            {{ "MIN(w)" if weight else "1" }} AS lightest,
+            {{ total }} AS total
+{%- for _ in values %}
 {% set v = "v" ~ loop.index %}
 {% set counted = "CASE WHEN w > 0 THEN " ~ v ~ " END" if weight else v %}
-{% set offset = "(" ~ v ~ " - " ~ origin | literal ~ ")" %}
-{% set v = offset if builtin and origin | abs > 1e-99 else v %},
-    {{ "SUM(CASE WHEN " ~ v ~ " IS NOT NULL THEN " ~ ("w" if weight else 1.0 | literal) ~ " END)" if whole else total }} AS weight{{ loop.index }},
-    MIN({{ counted }}) AS low{{ loop.index }},
-    MAX({{ counted }}) AS high{{ loop.index }},
-{% if builtin %}
-    AVG({{ v }}) AS mean{{ loop.index }},
-    VAR_POP({{ v }}) AS variance{{ loop.index }}
+{% set offset = "(" ~ v ~ " - " ~ (origins[loop.index0] if origins else tiny | literal) ~ ")" %}
+{% set present = "SUM(CASE WHEN " ~ v ~ " IS NOT NULL THEN " ~ ("w" if weight else 1.0 | literal) ~ " END)" if whole else total %},
+            {{ present }} AS weight{{ loop.index }},
+            MIN({{ counted }}) AS low{{ loop.index }},
+            MAX({{ counted }}) AS high{{ loop.index }},
+{% if dialect.cheap_variance and not weight %}
+            AVG({{ offset if origins else v }}) AS mean{{ loop.index }},
+            VAR_POP({{ offset if origins else v }}) AS variance{{ loop.index }}
 {%- else %}
-    SUM({{ times }}{{ offset }}) AS sum{{ loop.index }},
-    SUM({{ times }}{{ offset }} * {{ offset }}) AS squares{{ loop.index }}
+{% set mean = "SUM(" ~ times ~ offset ~ ") / NULLIF(" ~ present ~ ", 0)" %}
+            {{ mean }} AS mean{{ loop.index }},
+            SUM({{ times }}{{ offset }} * {{ offset }}) / NULLIF({{ present }}, 0) - ({{ mean }}) * ({{ mean }}) AS variance{{ loop.index }}
 {%- endif %}
 {%- endfor %}
 
-FROM (
-    SELECT
+        FROM (
+            SELECT
 {% if weight %}
-        {{ weight }} AS w,
+                {{ weight }} AS w,
 {% endif %}
 {% if whole %}
-        CASE WHEN {{ whole | join(" AND ") }} THEN 1 END AS whole,
+                CASE WHEN {{ whole | join(" AND ") }} THEN 1 END AS whole,
 {% endif %}
 {% for value in values %}
-        {{ value }} AS v{{ loop.index }}{{ "," if not loop.last }}
+                {{ value }} AS v{{ loop.index }}{{ "," if not loop.last }}
 {% endfor %}
-    FROM {{ relation }} AS source
+            FROM {{ relation }} AS source
 {%- if usable %}
 
-    WHERE {{ usable | join(" AND ") }}
+            WHERE {{ usable | join(" AND ") }}
 {%- endif %}{{ dialect.fence }}
-) AS usable
+        ) AS usable
+    ) AS figures
+    CROSS JOIN {{ sql.series(values | length, "places", "place") }}
+) AS spreads

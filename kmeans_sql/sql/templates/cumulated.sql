@@ -12,7 +12,7 @@ FROM (
             {{ group }}, {{ "w" if weighted else 1.0 | literal ~ " AS w" }},{{ " cost," if measure }}
             CASE axis{% for x in xs %} WHEN {{ loop.index }} THEN {{ x }}{% endfor %} END AS v
         FROM {{ points | nest(8) }} AS points
-        CROSS JOIN {{ sql.inline_table(range(1, xs | length + 1) | batch(1) | list, "axes", ["axis"]) | nest(8) }}
+        CROSS JOIN {{ sql.series(xs | length, "axes", "axis") }}
     ) AS unpivoted
     GROUP BY {{ group }}, v
 ) AS merged

@@ -1,7 +1,10 @@
-{# The distinct points farthest from their centres; one at a centre has a gap of 0. Costs are
-   compared to 9 digits, so that rounding does not decide between equally far points. #}
+{# The distinct points farthest from their centres. One that ties with its centre has a gap of 0,
+   since a new centre there would get no row. Costs are compared to 9 digits, so that rounding
+   does not decide between equally far points. #}
 {% set cost = "MAX(cost)" if distinct else "cost" %}
-SELECT {{ xs | join(", ") }}, {{ cost }} AS gap
+SELECT
+    {{ xs | join(", ") }},
+    CASE WHEN {{ "SQRT(%s)" % cost if squared else cost }} > {{ sql.tie_reach("0", xs, rounding) }} THEN {{ cost }} ELSE 0 END AS gap
 FROM (
     {{ assigned | nest }}{{ dialect.fence }}
 ) AS assigned

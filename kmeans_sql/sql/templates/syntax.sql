@@ -30,12 +30,20 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 {# A category as text that compares by its exact characters. #}
 {% macro as_text(value, type="") %}CAST({{ value }} AS {{ dialect.text_type }}){% endmacro %}
 
+{# Whether a date or time is the one that `as_text` once wrote, in whatever time zone or style. #}
+{% macro is_moment(value, type, text) %}{{ value }} = CAST({{ text | literal }} AS {{ type }}){% endmacro %}
+
 {% macro inline_table(rows, name, columns) %}
 (VALUES
 {% for row in rows %}
     ({{ row | join(", ") }}){{ "," if not loop.last }}
 {% endfor %}
 ) AS {{ name }} ({{ columns | join(", ") }})
+{%- endmacro %}
+
+{# The numbers from 1 to `count` as a table of one column. #}
+{% macro series(count, name, column) %}
+(VALUES ({{ range(1, count + 1) | join("), (") }})) AS {{ name }} ({{ column }})
 {%- endmacro %}
 
 {# A number strictly between 0 and 1: one member of a family of hashes, chosen by a and b. #}

@@ -1,9 +1,11 @@
 {# The mean silhouette of one fit. `a` is a point's mean distance to the rest of its cluster, and
-   `b` that to the nearest other cluster. A lone row has no `a`, and scores 0.
+   `b` that to the nearest other cluster. A lone row has no `a`, and scores 0. If all rows
+   are alone, there is no silhouette.
 
    A point's own weight is no part of "the rest". A weight above `unit` is that of equal rows,
    of which only one is the point itself. #}
-SELECT SUM(w * CASE WHEN a < b THEN 1 - a / b WHEN a > b THEN b / a - 1 ELSE 0 END) / SUM(w) AS score
+SELECT
+    CASE WHEN COUNT(a) > 0 THEN SUM(w * CASE WHEN a < b THEN 1 - a / b WHEN a > b THEN b / a - 1 ELSE 0 END) / SUM(w) END AS score
 FROM (
     SELECT
         w,

@@ -45,6 +45,9 @@ CAST({{ value }} AS NVARCHAR(4000))
 {%- endif %}) COLLATE Latin1_General_100_BIN2)
 {%- endmacro %}
 
+{# Here it is the text that no setting changes, and reading it back that one does. #}
+{% macro is_moment(value, type, text) %}{{ as_text(value, type) }} = {{ text | literal }}{% endmacro %}
+
 {% macro days_between(earlier, later) %}DATEDIFF(DAY, {{ earlier }}, {{ later }}){% endmacro %}
 
 {# SQUARE names each operand once, which halves the count that error 8632 limits. #}
