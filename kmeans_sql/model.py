@@ -21,6 +21,8 @@ class Model:
     #: Whether it has been refreshed, run by a job or installed as a procedure.
     in_use: bool = False
     fitted_rows: int = 0
+    #: The clusters that `label` has named.
+    named: tuple[int, ...] = ()
 
     @property
     def k(self) -> int:

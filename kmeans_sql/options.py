@@ -103,6 +103,10 @@ class Definition:
     max_shrink: float | None = _option(
         None, "gates", parsing.number(0, 1), "X",
         "Refuse if the fitted rows fall by more than this fraction. A refresh defaults to 0.2.")
+    max_drift: float | Literal["inf"] | None = _option(
+        None, "gates", parsing.factor, "X|inf",
+        "Refuse if a column's typical size changes by more than this factor. "
+        "A refresh defaults to 3.")
     max_moved: float | None = _option(
         None, "gates", parsing.number(0, 1), "X",
         "Refuse if more than this fraction of the keys change cluster.")

@@ -71,6 +71,15 @@ def or_auto(reader: Reader) -> Reader:
     return lambda value: "auto" if value == "auto" else reader(value)
 
 
+def factor(value: Any) -> float | str:
+    """JSON has no infinity, so that stays the word."""
+    if str(value).lower() in ("inf", "infinity"):
+        return "inf"
+    if (found := _finite(value)) is None or found < 1:
+        raise ValueError("a factor of at least 1, or inf")
+    return found
+
+
 def metric(value: Any) -> str:
     name, colon, power = str(value).lower().partition(":")
     if name == "minkowski" and 1 <= (_finite(power) or 0) <= 10:

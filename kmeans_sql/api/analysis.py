@@ -46,16 +46,11 @@ class AnalysisCommands(Commands):
         for name in definition.given():
             if OPTIONS[name].group not in CHOOSE_K_GROUPS:
                 raise InputError(f"choose-k takes no {flag(name)}. Give it to run instead.")
-        return choose_k(
-            self.engine,
-            definition,
-            ks=() if k in (None, "auto") else read_value("k", read_candidates, k),
-            methods=read_value(
-                "method", read_methods, tuple(METHODS) if method is None else method
-            ),
-            plot=None if plot is None else check_picture(plot),
-            timeout=self._controls(None, timeout).timeout,
-        )
+        ks = () if k in (None, "auto") else read_value("k", read_candidates, k)
+        methods = read_value("method", read_methods, tuple(METHODS) if method is None else method)
+        picture = None if plot is None else check_picture(plot)
+        with self._within(timeout):
+            return choose_k(self.engine, definition, ks, methods, picture)
 
     @takes_file
     def explain(
@@ -81,7 +76,8 @@ class AnalysisCommands(Commands):
         if show_rows is None:
             show_rows = MAX_SHOWN_ROWS if path else SHOWN_ROWS
         show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)
-        found = explain(self.engine, definition, show_rows, self._controls(None, timeout).timeout)
+        with self._within(timeout):
+            found = explain(self.engine, definition, show_rows)
         if path:
             write_steps(path, found.steps)
         return found

@@ -1,6 +1,7 @@
 """What every group of commands shares: the connection and the output schema."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from kmeans_sql import parsing
@@ -16,7 +17,13 @@ class Commands:
         self.engine = engine
         self.schema = schema
 
-    def _controls(self, schema: str | None, timeout: float | None, **others: Any) -> Controls:
-        if timeout is not None:
-            timeout = read_value("timeout", parsing.seconds, timeout)
-        return Controls(schema or self.schema, timeout=timeout, **others)
+    def _within(self, timeout: float | None) -> AbstractContextManager[None]:
+        """Put every statement of a block under --timeout."""
+        return self.engine.deadline.after(read_timeout(timeout))
+
+    def _controls(self, schema: str | None, **others: Any) -> Controls:
+        return Controls(schema or self.schema, **others)
+
+
+def read_timeout(timeout: float | None) -> float | None:
+    return None if timeout is None else float(read_value("timeout", parsing.seconds, timeout))

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from kmeans_sql import parsing
-from kmeans_sql.api.base import Commands
+from kmeans_sql.api.base import Commands, read_timeout
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.options import read_value
 from kmeans_sql.parsing import File
@@ -31,5 +31,6 @@ class LoadCommands(Commands):
 
         given = {"encoding": encoding, "decimal": decimal, "skip_rows": skip_rows, "sheet": sheet}
         name = None if table is None else read_value("table", parsing.text, table)
-        controls = self._controls(schema, timeout, replace=replace)
-        return load(self.engine, file, name, FileOptions.take(given), controls)
+        controls = self._controls(schema, replace=replace)
+        reading = FileOptions.take(given)
+        return load(self.engine, file, name, reading, controls, read_timeout(timeout))

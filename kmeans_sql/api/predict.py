@@ -53,19 +53,21 @@ class PredictCommands(Commands):
                 "Give the rows to classify with one of --values, --table, --query or --file."
             )
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
-        controls = self._controls(schema, timeout, replace=replace)
-        store, found = find_model(self.engine, controls.schema, model)
+        controls = self._controls(schema, replace=replace)
         if values is not None:
             for name, value in {**chosen, "output": output, "export": export}.items():
                 if value:
                     raise InputError(f"--values is one row, and does not go with {flag(name)}.")
-            return predict_values(store, found, values, soft)
         if output is not None:
             read_value("output", parsing.text, output)
-        request = Request(store, found, Rows(**read_options(chosen)), soft)
-        if file is not None:
-            return predict_file(request, file, how, output, export, controls)
-        return predict_rows(self.engine, request, output, export, controls)
+        with self._within(timeout):
+            store, found = find_model(self.engine, controls.schema, model)
+            if values is not None:
+                return predict_values(store, found, values, soft)
+            request = Request.of(store, found, Rows(**read_options(chosen)), soft)
+            if file is not None:
+                return predict_file(request, file, how, output, export, controls)
+            return predict_rows(self.engine, request, output, export, controls)
 
     def sql_predict(
         self,
@@ -86,5 +88,5 @@ class PredictCommands(Commands):
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
         rows = Rows(**read_options(chosen))
         return predict_sql(
-            Request(*find_model(self.engine, schema or self.schema, model), rows, soft)
+            Request.of(*find_model(self.engine, schema or self.schema, model), rows, soft)
         )

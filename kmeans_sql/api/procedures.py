@@ -5,12 +5,17 @@ from kmeans_sql.api.base import Commands
 
 class ProcedureCommands(Commands):
     def install(
-        self, *, dims: int | None = None, model: str | None = None, schema: str | None = None
+        self,
+        *,
+        dims: int | None = None,
+        model: str | None = None,
+        keep_scaling: bool = False,
+        schema: str | None = None,
     ) -> list[str]:
         """Install DIST and ST_KMEANS for `dims` columns, or a `model`'s refresh. Returns names."""
         from kmeans_sql.workflows.install import install
 
-        return install(self.engine, schema or self.schema, dims, model)
+        return install(self.engine, schema or self.schema, dims, model, keep_scaling)
 
     def uninstall(
         self, *, dims: int | None = None, model: str | None = None, schema: str | None = None
@@ -26,15 +31,17 @@ class ProcedureCommands(Commands):
         dialect: str | None = None,
         dims: int | None = None,
         model: str | None = None,
+        keep_scaling: bool = False,
         schema: str | None = None,
     ) -> str:
         """The script that does what `install` does. The dialect defaults to the connection's."""
         from kmeans_sql.workflows import install
 
         dialect, schema = dialect or self.engine.dialect.name, schema or self.schema
+        install.check_keep_scaling(model, keep_scaling)
         if model is None:
             return install.install_script(dialect, schema, dims)
-        return install.model_script(self.engine, dialect, schema, dims, model)
+        return install.model_script(self.engine, dialect, schema, dims, model, keep_scaling)
 
     def sql_uninstall(
         self,

@@ -21,4 +21,5 @@ class ReportCommands(Commands):
         """Describe a stored model in one HTML file, for a reader who knows no statistics."""
         from kmeans_sql.workflows.report import report
 
-        return report(self.engine, model, out, self._controls(schema, timeout))
+        with self._within(timeout):
+            return report(self.engine, model, out, self._controls(schema))

@@ -8,7 +8,7 @@ from kmeans_sql.api.from_file import takes_file
 from kmeans_sql.options import Definition
 from kmeans_sql.parsing import File
 from kmeans_sql.results.result import Result
-from kmeans_sql.workflows.saving import Saving
+from kmeans_sql.workflows.saving import saving
 
 
 class RunCommands(Commands):
@@ -36,11 +36,12 @@ class RunCommands(Commands):
         from kmeans_sql.workflows.run import run
 
         definition = Definition.parse({"table": table, "cols": cols, "k": k, **options})
-        saving = Saving(self.engine, export, plot, None if definition.where else definition.table)
-        controls = self._controls(
-            schema, timeout, replace=replace, no_write=no_write, force=force, extras=saving.extras
-        )
-        return saving.noted(run(self.engine, definition, controls))
+        whole = None if definition.where else definition.table
+        with self._within(timeout), saving(self.engine, export, plot, whole) as files:
+            controls = self._controls(
+                schema, replace=replace, no_write=no_write, force=force, extras=files.extras
+            )
+            return files.noted(run(self.engine, definition, controls))
 
     def demo(self, *, schema: str | None = None) -> Result:
         """Load Northwind's orders, build PERFIL and cluster it into Bronze, Prata and Ouro."""
@@ -76,8 +77,8 @@ class RunCommands(Commands):
         from kmeans_sql.workflows.rfm import rfm
 
         roles = Roles.parse(customer, date, amount, order, as_of)
-        saving = Saving(self.engine, export, plot)
-        controls = self._controls(
-            schema, timeout, replace=replace, no_write=no_write, force=force, extras=saving.extras
-        )
-        return saving.noted(rfm(self.engine, roles, {"table": table, **options}, controls))
+        with self._within(timeout), saving(self.engine, export, plot) as files:
+            controls = self._controls(
+                schema, replace=replace, no_write=no_write, force=force, extras=files.extras
+            )
+            return files.noted(rfm(self.engine, roles, {"table": table, **options}, controls))

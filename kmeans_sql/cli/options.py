@@ -38,6 +38,9 @@ timeout_option = click.option(
     "--timeout", metavar="S", help="Cancel the work on the server after this many seconds."
 )
 force_option = click.option("--force", is_flag=True, help="Skip the gates this once.")
+keep_scaling_option = click.option(
+    "--keep-scaling", is_flag=True, help="Refresh with the stored scaling, not today's."
+)
 overwrite_option = click.option(
     "--replace", is_flag=True, help="Overwrite a table that the model did not write."
 )

@@ -12,6 +12,7 @@ import click
 
 from kmeans_sql.api import Database, connect
 from kmeans_sql.cli.options import Command
+from kmeans_sql.passwords import without_passwords
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Session:
         for warning in warnings:
             _warn(warning)
 
+    def show_sql(self, sql: str) -> None:
+        """Print a script or a query, with no password in it."""
+        shown = without_passwords(sql)
+        hidden = "A password in the model's SQL is shown as ***. Put it back before running this."
+        self.show({"sql": shown}, shown, [] if shown == sql else [hidden])
+
 
 def with_session(command: Command) -> Command:
     """Add the connection and output options, and pass them as a first argument."""
@@ -75,7 +82,7 @@ def _warn(message: str) -> None:
 
 
 def _echo(sql: str, seconds: float) -> None:
-    click.echo(f"{sql};\n-- {seconds * 1000:.1f} ms\n", err=True)
+    click.echo(f"{without_passwords(sql)};\n-- {seconds * 1000:.1f} ms\n", err=True)
 
 
 def _progress(message: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 from kmeans_sql.data.encoding import check_columns, check_values, encode
@@ -35,6 +36,14 @@ class Dataset:
     @property
     def points(self) -> Points:
         return Points(self.reader.points(), self.census.point_rows, self.reader.weight is not None)
+
+    @cached_property
+    def has_unique_key(self) -> bool:
+        """Whether there is a key, and it tells every row apart. That may take a scan."""
+        columns = [self.source.column(name) for name in self.key.columns]
+        if self.key.unique or not columns:
+            return bool(columns)
+        return self.engine.is_unique(self.source.relation, columns)
 
     def with_features(self, features: Sequence[Feature]) -> Self:
         return replace(self, reader=replace(self.reader, features=features))

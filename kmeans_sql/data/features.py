@@ -230,8 +230,6 @@ def translate(
     point: Sequence[float], old: Sequence[Feature], new: Sequence[Feature]
 ) -> tuple[float, ...]:
     """The same point under another scaling or encoding of the same columns."""
-    if tuple(old) == tuple(new):
-        return tuple(point)
     before = {f.column: (f, values) for f, values in zip(old, unscaled(old, point), strict=True)}
     moved = []
     for feature in new:

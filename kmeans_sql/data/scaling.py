@@ -1,4 +1,4 @@
-"""Scaling: each axis's origin and unit. The rules are in `scaling.sql`, which procedures run too."""
+"""Each axis's origin and unit. The rules are `scaling.sql`, which procedures run too."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace

@@ -23,24 +23,34 @@ class Source:
     columns: dict[str, Column]
     #: The table, when the rows are all of it and nothing else.
     whole: Table | None
+    #: What follows FROM to read the rows where they are, with their alias and filter.
+    rows: str
 
     @classmethod
     def find(
-        cls, engine: Engine, table: str | None, query: str | None = None, where: str | None = None
+        cls,
+        engine: Engine,
+        table: str | Table | None,
+        query: str | None = None,
+        where: str | None = None,
     ) -> Self:
         """Look the source up in the catalog, without reading its rows."""
-        found = find_table(engine, table) if table is not None else None
-        relation = engine.sql(found) if found else f"(\n{(query or '').strip().rstrip(';')}\n)"
-        if where:
-            alias = engine.dialect.quote(found.name if found else "source")
-            relation = f"(SELECT * FROM {relation} AS {alias} WHERE (\n{where}\n))"
+        found = find_table(engine, table) if isinstance(table, str) else table
+        origin = engine.sql(found) if found else f"(\n{(query or '').strip().rstrip(';')}\n)"
+        alias = engine.dialect.quote(found.name if found else "source")
+        rows = f"{origin} AS {alias}" + (f" WHERE (\n{where}\n)" if where else "")
+        readable = engine.readable_columns(found) if found else None
+        listed = ", ".join(map(engine.dialect.quote, readable)) if readable else "*"
+        whole = None if where or readable else found
+        relation = f"(SELECT {listed} FROM {rows})" if where or readable else origin
         try:
             columns = engine.columns(f"SELECT * FROM {relation} AS source")
         except DatabaseError as error:
+            engine.deadline.check()
             raise InputError(f"Cannot read {found or 'the query'}: {error}") from error
         if twice := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
             raise InputError(f"The query has two columns named {twice[0]}. Give one an alias.")
-        return cls(relation, found, {c.name: c for c in columns}, None if where else found)
+        return cls(relation, found, {c.name: c for c in columns}, whole, rows)
 
     def __str__(self) -> str:
         return self.table.name if self.table else "the query"
@@ -81,9 +91,12 @@ class Source:
         """One state of the rows for the rest of the transaction: a copy, unless it is steady."""
         if self.whole and engine.steady(self.whole):
             return self
-        columns = ", ".join(map(engine.dialect.quote, dict.fromkeys(needed)))
-        copy = engine.scratch(f"SELECT {columns} FROM {self.relation} AS source", large=True)
-        return replace(self, relation=copy.sql)
+        return replace(self, relation=engine.scratch(self.select(engine, needed), large=True).sql)
+
+    def select(self, engine: Engine, columns: Iterable[str]) -> str:
+        """A query of the source itself that needs no right to any other column."""
+        listed = ", ".join(map(engine.dialect.quote, dict.fromkeys(columns)))
+        return f"SELECT {listed} FROM {self.rows}"
 
 
 @dataclass(frozen=True)
@@ -96,7 +109,10 @@ class Key:
 
 def open_source(engine: Engine, source: Source, definition: Definition) -> tuple[Source, Key]:
     """Hold the source still, and find its key: given, primary, or a unique first column."""
-    primary = engine.primary_key(source.table) if source.table and not source.table.is_view else ()
+    table = source.table
+    primary = engine.primary_key(table) if table and not table.is_view else ()
+    if not set(primary) <= set(source.columns):
+        primary = ()
     used = (*definition.cols, *filter(None, [definition.weight]))
     first = next(iter(source.columns.values()))
     key = definition.key or primary
@@ -104,4 +120,6 @@ def open_source(engine: Engine, source: Source, definition: Definition) -> tuple
     held = source.hold(engine, [*key, *(c.name for c in guess), *used, *source.kept(definition)])
     if guess and engine.is_unique(held.relation, guess):
         return held, Key((first.name,), unique=True)
-    return held, Key(key, unique=True if primary and set(primary) <= set(key) else None)
+    # A primary key binds a table's partitions, but not the tables that inherit from it.
+    enforced = primary and table and (table.is_partitioned or not table.has_children)
+    return held, Key(key, unique=True if enforced and set(primary) <= set(key) else None)

@@ -25,7 +25,7 @@ def open_engine(target: Any = None, create: bool = False, read_only: bool = Fals
             return DuckDBEngine.open(path or ":memory:", create, read_only)
         return DuckDBEngine(target)
     if scheme in ("postgresql", "postgres"):
-        from kmeans_sql.engines.postgresql import PostgreSQLEngine
+        from kmeans_sql.engines.postgresql.engine import PostgreSQLEngine
 
         return PostgreSQLEngine(target)
     if scheme == "mssql":

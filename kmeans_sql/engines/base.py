@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,11 +9,17 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kmeans_sql.engines.catalog import Column, Schema, Scratch, Table
+from kmeans_sql.engines.deadline import Deadline
 from kmeans_sql.errors import DatabaseError, InputError, KMeansError
+from kmeans_sql.passwords import without_passwords
 from kmeans_sql.sql.dialect import Dialect, Value
 
 Row = tuple[Any, ...]
+#: A name that `Engine.lock` holds.
+LockName = tuple[Schema, str]
 LOCK_SECONDS = 30
+#: What the record of a run says in place of a message that may quote a value of some row.
+REFUSED_VALUE = "The database refused a value. Only the error that the caller got says which."
 
 
 def lock_name(schema: Schema, name: str) -> str:
@@ -29,6 +34,18 @@ def cascade_error(table: Table, child: str) -> InputError:
     )
 
 
+def altered_error(table: Table, fault: str) -> InputError:
+    return InputError(
+        f"Nothing was published: {table.name} {fault}. A trigger, a rule or row security on it is "
+        "in the way. Change or drop that, or write to another table."
+    )
+
+
+def value_error(kind: type[KMeansError], message: str) -> KMeansError:
+    """The error for a database's message that may quote a value of some row."""
+    return kind(message, recorded=REFUSED_VALUE)
+
+
 class Engine(ABC):
     """One connection. It knows nothing of k-means."""
 
@@ -41,7 +58,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.echo: Callable[[str, float], None] = lambda sql, seconds: None
         self.progress: Callable[[str], None] = lambda message: None
-        self._timed_out: float | None = None
+        self.deadline = Deadline(self._try_cancel, self._sever)
         self._scratch: list[str] = []
         self._scratch_names = (
             f"kmeans_tmp_{os.urandom(4).hex()}_{number}" for number in itertools.count(1)
@@ -54,9 +71,13 @@ class Engine(ABC):
         with self.statement(sql):
             return self._send(sql)
 
+    def read(self, sql: str) -> list[Row]:
+        """Like `query`, and under the lock limit outside a transaction too."""
+        return self.query(sql)
+
     def value(self, sql: str) -> Any:
         """The first value of the first row."""
-        return self.query(sql)[0][0]
+        return self.read(sql)[0][0]
 
     def count(self, relation: str) -> int:
         return int(self.value(f"SELECT {self.dialect.macro('count')} FROM {relation} AS counted"))
@@ -72,24 +93,19 @@ class Engine(ABC):
     @contextmanager
     def statement(self, sql: str) -> Iterator[None]:
         """Every statement passes here to be timed, echoed and attached to its error."""
-        self._check_time()
+        self.deadline.check()
         started = time.perf_counter()
         try:
-            yield
+            with self.deadline.running():
+                yield
         except self.driver_error as failure:
-            self._check_time()
+            self.deadline.check()
             error = self._explain(failure)
             if isinstance(error, DatabaseError):
-                error.sql = sql
+                error.sql = without_passwords(sql)
             raise error from failure
         finally:
             self.echo(sql, time.perf_counter() - started)
-
-    def _check_time(self) -> None:
-        if self._timed_out is not None:
-            raise DatabaseError(
-                f"Cancelled after {self._timed_out:g} s; nothing was changed. Raise --timeout."
-            )
 
     @abstractmethod
     def _send(self, sql: str) -> list[Row]: ...
@@ -102,6 +118,13 @@ class Engine(ABC):
     def cancel(self) -> None:
         """Stop the running statement on the server. Called from another thread."""
 
+    def _try_cancel(self) -> None:
+        with suppress(self.driver_error):
+            self.cancel()
+
+    def _sever(self) -> None:  # noqa: B027
+        """Cut the connection, so that a statement stops waiting. Called from another thread."""
+
     @abstractmethod
     def close(self) -> None:
         """Close the connection, unless the caller lent it."""
@@ -110,45 +133,39 @@ class Engine(ABC):
 
     @contextmanager
     def transaction(
-        self, source: Table | None = None, timeout: float | None = None
+        self, source: Table | None = None, lock: LockName | None = None
     ) -> Iterator[None]:
-        """All or nothing. `source` is a table that `steady` will be asked to hold still."""
-        finished = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(timeout, finished), daemon=True)
+        """All or nothing.
+
+        `source` is a table that `steady` will be asked to hold still. The `lock` is held
+        throughout, also while the source is waited for.
+        """
         self._check_idle()
         try:
-            try:
-                if timeout is not None:
-                    watcher.start()
-                self._begin(source)
-                yield
-                while self._scratch:
-                    self.drop_scratch(self._scratch[-1])
-            finally:
-                finished.set()
-                if watcher.is_alive():
-                    watcher.join()
-                self._timed_out = None
-            self._commit()
+            self._begin(source, lock)
+            if lock:
+                self.lock(*lock, wait=True)
+            yield
+            while self._scratch:
+                self.drop_scratch(self._scratch[-1])
+            self._before_commit()
+            self.deadline.check()
+            with self.deadline.exempt():
+                self._commit()
         except BaseException:
-            with suppress(KMeansError):
+            with suppress(KMeansError), self.deadline.exempt():
                 self._rollback()
             self._scratch.clear()
             raise
 
-    def _watch(self, timeout: float, finished: threading.Event) -> None:
-        # Cancel again and again: a request that arrives between two statements is lost.
-        wait = timeout
-        while not finished.wait(wait):
-            self._timed_out, wait = timeout, 0.2
-            with suppress(self.driver_error):
-                self.cancel()
-
     def _check_idle(self) -> None:  # noqa: B027
         """Refuse a lent connection that is inside its owner's transaction."""
 
-    def _begin(self, source: Table | None) -> None:
+    def _begin(self, source: Table | None, lock: LockName | None) -> None:
         self.query("BEGIN TRANSACTION")
+
+    def _before_commit(self) -> None:  # noqa: B027
+        """Raise if what other sessions have done makes the commit unsafe."""
 
     def _commit(self) -> None:
         self.query("COMMIT")
@@ -166,6 +183,13 @@ class Engine(ABC):
 
     def expect(self, rows: int, products: int) -> None:  # noqa: B027
         """A hint: this transaction will scan so many rows with so many products in each."""
+
+    def settings(self) -> dict[str, str]:
+        """The session's settings that decide which day a time falls on, and how it is written."""
+        return {}
+
+    def use_settings(self, settings: Mapping[str, str]) -> None:  # noqa: B027
+        """Work under some earlier `settings` until the transaction ends."""
 
     # Scratch tables
 
@@ -213,11 +237,20 @@ class Engine(ABC):
     def table_columns(self, table: Table) -> list[Column]:
         return self.columns(f"SELECT * FROM {self.sql(table)}")
 
+    def readable_columns(self, table: Table) -> list[str] | None:
+        """The columns that this user may read, or None if that is all of them or none."""
+        return None
+
+    def limited_role(self, select: str) -> str:
+        """The user's name if row security may hide rows of the query from them, else ""."""
+        return ""
+
     def binds(self, view: Table) -> bool:
         """Whether a view can still be read, on an engine that lets its tables change under it."""
         try:
             self.table_columns(view)
         except DatabaseError:
+            self.deadline.check()
             return False
         return True
 
@@ -254,14 +287,55 @@ class Engine(ABC):
     def replace_table(self, table: Table, select: str) -> None:
         """Give an existing table the query's columns and rows.
 
-        Its views, grants and indexes survive, and readers see the old rows or the new.
+        Its views, grants and indexes survive, and readers see the old rows or the new. A column
+        keeps its type while that holds the values.
         """
+
+    def _fits(self, select: str, column: Column, old: str) -> bool:
+        """Whether the type `old` holds every value of a query's column unchanged."""
+        misfit = self.dialect.macro("misfit", self.dialect.quote(column.name), column.type, old)
+        return not self.count(f"(SELECT 1 AS found FROM (\n{select}\n) AS fresh WHERE {misfit})")
+
+    def _next_types(
+        self, select: str, new: Sequence[Column], old: Sequence[Column]
+    ) -> dict[str, str]:
+        """The type of each `new` column of a query, in a table that has the `old` ones."""
+        present = {column.name: column for column in old}
+        types = {column.name: column.type for column in new}
+        for column in new:
+            earlier = present.get(column.name, column)
+            if earlier.resized(column) and self._fits(select, column, earlier.type):
+                types[column.name] = earlier.type
+        return types
 
     def drop_table(self, table: Table) -> None:
         self.query(f"DROP TABLE {self.sql(table)}")
 
+    def confirm_rows(self, table: Table, expected: int) -> None:
+        """Refuse a table that does not hold as many rows as this transaction left in it."""
+        if (found := self.count(self.written(table))) != expected:
+            raise altered_error(table, f"holds {found:,} rows where it should hold {expected:,}")
+
+    def prepare_change(self, table: Table) -> None:  # noqa: B027
+        """Make an existing table's rows ready to be updated or deleted, or refuse."""
+
+    def protect(self, table: Table, select: str, like: Table | None = None) -> list[str]:
+        """Keep a new table from those who may not read all of the query that it comes from.
+
+        If it goes with another table, it is `like` that one instead, and gets its grants.
+        Returns the GRANT statements that were left out.
+        """
+        return []
+
+    def is_replicated(self, table: Table) -> bool:
+        """Whether other servers follow the table row by row, and so must find each row."""
+        return False
+
+    def identify_rows(self, table: Table, key: Sequence[str]) -> None:  # noqa: B027
+        """Let those servers find the rows of a replicated table by its unique key."""
+
     def written(self, table: Table) -> str:
-        """Where this transaction reads a table that it has created or replaced."""
+        """Where this transaction reads the table's own rows, with those that it has written."""
         return self.sql(table)
 
     def insert(self, table: Table, columns: Sequence[str], rows: Iterable[Sequence[Value]]) -> None:
@@ -274,7 +348,7 @@ class Engine(ABC):
     def update(self, table: Table, match: Mapping[str, Value], values: Mapping[str, Value]) -> int:
         """Set columns in the matching rows, and count those rows."""
         changes, condition = self._equalities(values, ", "), self._equalities(match, " AND ")
-        return int(self.value(f"UPDATE {self.sql(table)} SET {changes} WHERE {condition}"))
+        return int(self.value(f"UPDATE {self.written(table)} SET {changes} WHERE {condition}"))
 
     def delete(self, table: Table, match: Mapping[str, Value]) -> None:
         self.query(f"DELETE FROM {self.sql(table)} WHERE {self._equalities(match, ' AND ')}")
@@ -282,7 +356,7 @@ class Engine(ABC):
     def select(self, table: Table, columns: str, match: Mapping[str, Value]) -> list[Row]:
         """Read the matching rows of a bookkeeping table."""
         condition = f" WHERE {self._equalities(match, ' AND ')}" if match else ""
-        return self.query(f"SELECT {columns} FROM {self.written(table)}{condition}")
+        return self.read(f"SELECT {columns} FROM {self.written(table)}{condition}")
 
     def _equalities(self, values: Mapping[str, Value], separator: str) -> str:
         quote, literal = self.dialect.quote, self.dialect.literal

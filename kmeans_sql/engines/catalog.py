@@ -33,6 +33,9 @@ class Table:
     schema: Schema
     name: str
     is_view: bool = field(default=False, compare=False)
+    #: Whether its rows lie in partitions, and whether it has those or tables that inherit from it.
+    is_partitioned: bool = field(default=False, compare=False)
+    has_children: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         return dotted((*self.schema.label, self.name))
@@ -45,6 +48,17 @@ class Column:
     name: str
     type: str
     kind: Kind
+
+    def resized(self, other: "Column") -> bool:
+        """Whether the other's type differs from this one, but only in the values that it holds."""
+        return self.type != other.type and self.kind != "other" and self._family == other._family
+
+    @property
+    def _family(self) -> str:
+        name = re.sub(r"\(.*\)", "", self.type).lower()
+        if self.kind == "number" and not re.search("bool|bit|money", name):
+            return "number"
+        return "varchar" if name in ("character varying", "text", "string") else name
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 import json
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import duckdb
 
-from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row
+from kmeans_sql.engines.base import LOCK_SECONDS, Engine, Row, value_error
 from kmeans_sql.engines.catalog import Column, Kind, Schema, Table, kind_of
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 from kmeans_sql.names import split
@@ -21,6 +21,7 @@ _KINDS: dict[Kind, str] = {
     "text": r"VARCHAR|UUID|ENUM\(.*\)",
     "time": r"DATE|TIMESTAMP[A-Z_ ]*",
 }
+_CONSTRAINT_ADVICE = " Mend the source, or drop that constraint."
 # Only one process can have a file open for writing, so locks need not leave the process.
 _LOCKS: dict[tuple[str, Schema, str], threading.Lock] = {}
 
@@ -46,6 +47,8 @@ class DuckDBEngine(Engine):
         self.connection = connection
         self._owned = owned
         self._held: list[threading.Lock] = []
+        #: The session's own time zone, while a transaction works in another.
+        self._own_settings: dict[str, str] = {}
         self._path = self.value(
             "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
         )
@@ -87,7 +90,11 @@ class DuckDBEngine(Engine):
         if "read-only" in message:
             return InputError("The database is read-only. Open it for writing, or use --no-write.")
         if isinstance(failure, duckdb.ConversionException | duckdb.OutOfRangeException):
-            return InputError(message)
+            return value_error(InputError, message)
+        if isinstance(failure, duckdb.ConstraintException):
+            return value_error(InputError, message + _CONSTRAINT_ADVICE)
+        if isinstance(failure, duckdb.InvalidInputException):
+            return value_error(DatabaseError, message)
         return DatabaseError(message)
 
     def cancel(self) -> None:
@@ -115,6 +122,17 @@ class DuckDBEngine(Engine):
     def _release(self) -> None:
         while self._held:
             self._held.pop().release()
+        if self._own_settings:
+            self.use_settings(self._own_settings)
+            self._own_settings = {}
+
+    def settings(self) -> dict[str, str]:
+        return {"TimeZone": self.value("SELECT current_setting('TimeZone')")}
+
+    def use_settings(self, settings: Mapping[str, str]) -> None:
+        if "TimeZone" in settings and (own := self.settings()) != settings:
+            self._own_settings = self._own_settings or own
+            self.query(f"SET SESSION TimeZone = {self.dialect.text(settings['TimeZone'])}")
 
     def lock(self, schema: Schema, name: str, wait: bool = False) -> bool:
         database = self._path or str(id(self.connection))
@@ -193,16 +211,23 @@ class DuckDBEngine(Engine):
         comment, definition = self.query(
             f"SELECT comment, sql FROM duckdb_tables() WHERE {naming}"
         )[0]
-        if self.table_columns(table) == self.columns(select):
-            self.query(f"DROP TABLE {name}")
-            self.query(f"CREATE TABLE {name} {_after_name(definition)}")
-            self.query(f"INSERT INTO {name}\n{select}")
-        else:
-            if view := self._breaking_view(f"CREATE OR REPLACE TABLE {name} AS\n{select}"):
-                raise InputError(
-                    f"The view {view} uses columns that {table.name} would lose. "
-                    "Change or drop the view, or use another --model."
-                )
+        remarks = self.query(
+            f"SELECT column_name, comment FROM duckdb_columns() WHERE {naming} AND comment NOTNULL"
+        )
+        old = self.table_columns(table)
+        types = self._next_types(select, self.columns(select), old)
+        if list(types.items()) == [(column.name, column.type) for column in old]:
+            self.query(f"DROP TABLE {name}; CREATE TABLE {name} {_after_name(definition)}")
+        elif view := self._breaking_view(self._redefinition(table, types)):
+            raise InputError(
+                f"The view {view} uses columns that {table.name} would lose. "
+                "Change or drop the view, or use another --model."
+            )
+        self.query(f"INSERT INTO {name}\n{select}")
+        for column, remark in remarks:
+            if column in types:
+                quoted, text = self.dialect.quote(column), self.dialect.text(remark)
+                self.query(f"COMMENT ON COLUMN {name}.{quoted} IS {text}")
         if comment is not None:
             self.query(f"COMMENT ON TABLE {name} IS {self.dialect.text(comment)}")
         for index, statement in indexes:
@@ -212,11 +237,31 @@ class DuckDBEngine(Engine):
             )
             try:
                 self.query(f"CREATE {unique}INDEX {self.dialect.quote(index)} ON {name} {columns}")
-            except DatabaseError as error:
+            except (DatabaseError, InputError) as error:
+                fault = f"The index {index} does not fit the new {table.name}"
+                advice = "Drop the index, or use another --model."
                 raise InputError(
-                    f"The index {index} does not fit the new {table.name}: {error} "
-                    "Drop the index, or use another --model."
+                    f"{fault}: {error.args[0].removesuffix(_CONSTRAINT_ADVICE)} {advice}",
+                    recorded=f"{fault}. {advice}",
                 ) from error
+
+    def _redefinition(self, table: Table, types: Mapping[str, str]) -> str:
+        """Statements that make the table anew with other columns, and the constraints on those."""
+        constraints = self.query(
+            "SELECT constraint_type, constraint_text, constraint_column_names\n"
+            f"FROM duckdb_constraints() WHERE {self._naming(table)} ORDER BY constraint_index"
+        )
+        required = [columns[0] for kind, _, columns in constraints if kind == "NOT NULL"]
+        parts = [
+            f"{self.dialect.quote(column)} {sql_type}{' NOT NULL' if column in required else ''}"
+            for column, sql_type in types.items()
+        ]
+        parts += [
+            text
+            for kind, text, columns in constraints
+            if kind != "NOT NULL" and set(columns) <= set(types)
+        ]
+        return f"DROP TABLE {self.sql(table)}; CREATE TABLE {self.sql(table)} ({', '.join(parts)})"
 
     def drop_table(self, table: Table) -> None:
         if view := self._breaking_view(f"DROP TABLE {self.sql(table)}"):

@@ -1,33 +1,55 @@
 """Connections to database servers, by way of SQLAlchemy's URLs and pools."""
 
+import socket
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 import sqlalchemy
-from sqlalchemy.pool import NullPool, PoolProxiedConnection
+from sqlalchemy.pool import PoolProxiedConnection
 
 from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.passwords import without_passwords
 
 
-def connect(
-    target: str | sqlalchemy.Engine, driver: str, defaults: dict[str, Any]
-) -> tuple[PoolProxiedConnection, str]:
-    """A connection through `driver`, such as postgresql+psycopg, and its URL without secrets.
+@dataclass(frozen=True)
+class Opened:
+    """A driver's connection, its URL without secrets, and its place in a pool if it was lent."""
+
+    connection: Any
+    location: str
+    lent: PoolProxiedConnection | None = None
+
+
+def connect(target: str | sqlalchemy.Engine, driver: str, defaults: dict[str, Any]) -> Opened:
+    """Connect through `driver`, such as postgresql+psycopg.
 
     `defaults` are connection arguments that the URL may override.
     """
     url = parse_url(target) if isinstance(target, str) else target.url
-    if isinstance(target, str) or driver != f"{target.name}+{target.driver}":
-        arguments = {name: value for name, value in defaults.items() if name not in url.query}
-        target = sqlalchemy.create_engine(
-            url.set(drivername=driver), poolclass=NullPool, connect_args=arguments
-        )
-    location = public(url)
+    dialect, location = sqlalchemy.create_engine(url.set(drivername=driver)).dialect, public(url)
     try:
-        return target.raw_connection(), location
-    except (sqlalchemy.exc.DBAPIError, target.dialect.loaded_dbapi.Error) as failure:
+        if not isinstance(target, str) and driver == f"{target.name}+{target.driver}":
+            lent = target.raw_connection()
+            return Opened(lent.driver_connection, location, lent)
+        # A pool would first question the server, with no time limit, and reject odd answers.
+        arguments, options = dialect.create_connect_args(url)
+        return Opened(dialect.connect(*arguments, **{**defaults, **options}), location)
+    except (sqlalchemy.exc.DBAPIError, dialect.loaded_dbapi.Error) as failure:
         cause = conceal(str(getattr(failure, "orig", failure)).splitlines()[0], secrets(url))
         raise BusyError(f"Cannot connect to {location}: {cause}") from None
+    except (AssertionError, AttributeError, TypeError) as failure:
+        raise InputError(
+            f"SQLAlchemy cannot use {location} ({failure}). Pass the URL in place of the Engine."
+        ) from None
+
+
+def sever(descriptor: int) -> None:
+    """Shut a driver's socket, so that whoever waits on it finds the connection lost."""
+    with suppress(OSError), socket.socket(fileno=socket.dup(descriptor)) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)
 
 
 def parse_url(text: str) -> sqlalchemy.URL:
@@ -49,7 +71,7 @@ def public(url: sqlalchemy.URL) -> str:
     shown = sqlalchemy.URL.create(
         url.get_backend_name(), url.username, None, url.host, url.port, url.database
     )
-    return shown.render_as_string()
+    return without_passwords(unquote(shown.render_as_string()))
 
 
 def secrets(url: sqlalchemy.URL) -> list[str]:

@@ -1,13 +1,16 @@
 """Replace a file all at once."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.parsing import File
+
+#: `replacing`, or the like from `postponed`.
+Replacing = Callable[[Path], AbstractContextManager[Path]]
 
 
 def check_destination(path: Path) -> None:
@@ -47,3 +50,10 @@ def replacing(path: Path) -> Iterator[Path]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Close it if another program has it open, or choose another place."
         ) from None
+
+
+@contextmanager
+def postponed() -> Iterator[Replacing]:
+    """Yield a `replacing` whose files take their places only when this block succeeds."""
+    with ExitStack() as drafts:
+        yield lambda path: nullcontext(drafts.enter_context(replacing(path)))

@@ -6,7 +6,7 @@ from kmeans_sql import parsing
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.atomic import refuse_overwrite
+from kmeans_sql.files.atomic import Replacing, refuse_overwrite
 from kmeans_sql.files.transfer import transfer_for
 from kmeans_sql.files.write import check_export, is_workbook, write_file
 from kmeans_sql.parsing import File
@@ -19,8 +19,8 @@ from kmeans_sql.sql.dialects.duckdb import DUCKDB
 class Export:
     """A path that was found fit to write before any work began."""
 
-    def __init__(self, path: File, engine: Engine) -> None:
-        self.path = parsing.path(path)
+    def __init__(self, path: File, engine: Engine, place: Replacing) -> None:
+        self.path, self._place = parsing.path(path), place
         refuse_overwrite(self.path, engine.location, "the database")
         check_export(self.path)
 
@@ -43,7 +43,7 @@ class Export:
         """
         engine.progress(f"Writing {self.path}")
         with transfer_for(engine).fetch(select) as (local, query):
-            return write_file(local, self.path, {"Rows": query, **more_sheets})
+            return write_file(local, self.path, {"Rows": query, **more_sheets}, self._place)
 
     def clusters(self, outcome: Outcome, result: Result) -> list[str]:
         """Save a fit's rows and centres. With every column kept, they are in the source's order."""

@@ -44,4 +44,5 @@ def open_file(
         contents = read_file(connection, file, file.stem, options, numeric=numeric)
         engine = DuckDBEngine(connection, owned=True)
         engine.location, engine.echo, engine.progress = str(file), watcher.echo, watcher.progress
-        yield OpenFile(engine, dotted([file.stem]), contents)
+        with engine.deadline.after(watcher.deadline.seconds):
+            yield OpenFile(engine, dotted([file.stem]), contents)

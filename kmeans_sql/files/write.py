@@ -8,7 +8,7 @@ import duckdb
 
 from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.atomic import check_destination, replacing
+from kmeans_sql.files.atomic import Replacing, check_destination, replacing
 from kmeans_sql.files.local import column_types, count_rows
 from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.write_excel import Sheet, check_size, write_workbook
@@ -38,7 +38,10 @@ def check_export(path: File, rows: int = 0) -> None:
 
 
 def write_file(
-    connection: duckdb.DuckDBPyConnection, path: File, queries: Mapping[str, str]
+    connection: duckdb.DuckDBPyConnection,
+    path: File,
+    queries: Mapping[str, str],
+    place: Replacing = replacing,
 ) -> list[str]:
     """Write the file whole or not at all, and return notes for the user.
 
@@ -48,7 +51,9 @@ def write_file(
     check_export(path)
     suffix = path.suffix.lower()
     if is_workbook(path):
-        write_workbook(path, [_sheet(connection, name, query) for name, query in queries.items()])
+        write_workbook(
+            path, [_sheet(connection, name, query) for name, query in queries.items()], place
+        )
         return []
     query, notes = next(iter(queries.values())), []
     if suffix != ".parquet" and (inert := _without_formulas(connection, query)):
@@ -57,7 +62,7 @@ def write_file(
             f"Text in {path.name} that a spreadsheet would run as a formula has an apostrophe in "
             "front. For the exact text, export to .xlsx or .parquet."
         )
-    with replacing(path) as draft:
+    with place(path) as draft:
         try:
             connection.execute(f"COPY ({query}) TO {literal(str(draft))} ({_COPY_OPTIONS[suffix]})")
         except duckdb.IOException as error:

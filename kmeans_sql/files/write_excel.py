@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.atomic import replacing
+from kmeans_sql.files.atomic import Replacing, replacing
 
 MAX_ROWS = 1_048_575  # Below the header.
 MAX_COLUMNS = 16_384
@@ -37,12 +37,12 @@ def check_size(rows: int, columns: int) -> None:
             raise InputError(f"An Excel sheet holds {limit:,} {what}, not {count:,}. {_FIX}")
 
 
-def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
+def write_workbook(path: Path, sheets: Iterable[Sheet], place: Replacing = replacing) -> None:
     """Write the sheets row by row, so that memory does not grow with their size."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    with replacing(path) as draft:
+    with place(path) as draft:
         settings = {"constant_memory": True, "tmpdir": str(draft.parent), "use_zip64": True}
         try:
             with Workbook(str(draft), settings) as workbook:

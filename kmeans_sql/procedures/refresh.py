@@ -1,23 +1,28 @@
 """A model's refresh, compiled into a procedure of static SQL."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 
 from kmeans_sql import names
 from kmeans_sql.data.features import TINY, axes_of
-from kmeans_sql.engines.base import LOCK_SECONDS, lock_name
+from kmeans_sql.engines.base import LOCK_SECONDS, REFUSED_VALUE, lock_name
 from kmeans_sql.errors import InputError
 from kmeans_sql.procedures.indentation import Indenter
 from kmeans_sql.procedures.install import refresh_name
+from kmeans_sql.procedures.refresh_scaling import json_places
 from kmeans_sql.procedures.refresh_statements import Target, fit_statements, move_statements
 from kmeans_sql.procedures.script import Place, Script
 from kmeans_sql.results import describe
-from kmeans_sql.results.gates import key_needed, limits_moves, refresh_limits
+from kmeans_sql.results.context import Context, bare_tables
+from kmeans_sql.results.gates import PUBLISHED_ON, REFUSED, key_needed, limits_moves, refresh_limits
 from kmeans_sql.results.journal import run_lock
 from kmeans_sql.results.migrations import migrations
-from kmeans_sql.results.moves import MOVE_COLUMNS
+from kmeans_sql.results.moves import MOVE_COLUMNS, moves_key
 from kmeans_sql.results.publish import CENTROID_COLUMNS
 from kmeans_sql.results.score import SCORE_COLUMNS
-from kmeans_sql.results.store import model_lock
+from kmeans_sql.results.store import layout_json, model_lock, revision_of
+from kmeans_sql.rfm.naming import has_generated_names
 from kmeans_sql.sql.dialect import Dialect
 from kmeans_sql.sql.render import environment
 
@@ -29,25 +34,26 @@ def check_dialect(dialect: Dialect) -> None:
         raise InputError(f"A refresh cannot be a procedure on {dialect.name}. {_BY_COMMAND}")
 
 
-def refresh_installer(target: Target, revision: str) -> Script:
-    """The procedure refuses to work once the model's `revision` is another."""
+def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) -> Script:
+    """The procedure refuses to work once the model's revision is another."""
     dialect, store, model, key = target.dialect, target.store, target.model, target.layout.key
     name = refresh_name(dialect, model.name)
     _check(target, name)
-    columns = _output_columns(target)
+    columns, table = _output_columns(target), target.source.table
     levels = [level for feature in model.features for level in feature.levels]
     indenter = Indenter.for_texts([model.name, *store.schema.path, *target.scored, *levels])
     moves = None
     if key:
         registered = json.dumps(sorted(columns["moves"]))
         moves = move_statements(target, indenter.tidy)
-        moves |= {"key": ", ".join(key), "column_names": registered}
-    copied = ", ".join(dialect.quote(column.name) for column in target.layout.columns)
+        moves |= {"column_names": registered}
+    keys = {"clusters": [target.published[column] for column in key], "moves": moves_key(key)}
     context = {
         "name": name,
         "names": [name],
         "model": model.name,
-        "revision": revision,
+        "revision": revision_of(model, target.layout),
+        "upgrade": _upgrade(target, stored_revision),
         "format": len(migrations()),
         "k": model.k,
         "ids": model.ids,
@@ -58,24 +64,37 @@ def refresh_installer(target: Target, revision: str) -> Script:
         "model_lock": lock_name(store.schema, model_lock(model.name)),
         "lock_seconds": LOCK_SECONDS,
         "book": lambda table: store.engine.sql(store.table(table)),
-        "table": target.source.table and store.engine.sql(target.source.table),
-        "copy": f"SELECT {copied} FROM {target.source.relation} AS source",
-        "published": target.published,
+        "home": store.schema.path[-1],
+        "table": store.engine.sql(table) if table and not table.is_view else None,
+        "copy": target.source.select(store.engine, (c.name for c in target.layout.columns)),
+        "published_types": _published_types(target),
+        "narrower": list(_narrower(target)),
         "scored": target.scored,
         "types": {column.name: column.type for column in target.layout.columns},
         "weighted": model.definition.weight is not None,
         "key": key,
         "outputs": {
-            role: {"name": target.outputs[role].table.name, "sql": target.sql(role), "columns": own}
+            role: {
+                "name": target.outputs[role].table.name,
+                "sql": target.sql(role),
+                "rows": target.own_rows(role),
+                "is_partitioned": target.outputs[role].table.is_partitioned,
+                "columns": own,
+                "key": keys.get(role, ["cluster_id"]),
+            }
             for role, own in columns.items()
         },
-        "fit": fit_statements(target, indenter.tidy),
+        "fit": fit_statements(target, keep_scaling, indenter.tidy),
+        "json_places": json_places(model.features),
+        "filled": model.definition.missing == "mean",
+        "angles": model.metric.unit_length,
+        "generated_names": has_generated_names(model.definition),
         "moves": moves,
         "errors": _errors(target),
         "indented": indenter.indent,
         "tiny": TINY,
         "describe": describe,
-        "stretch": describe.stretch(model),
+        "tidy": indenter.tidy,
     }
     place = Place(dialect, store.schema.path)
     statements = [place.render(part, **context) for part in ("prepare_refresh", "refresh")]
@@ -103,6 +122,42 @@ def _check(target: Target, name: str) -> None:
         )
 
 
+def _upgrade(target: Target, stored_revision: str) -> dict[str, str] | None:
+    """For a model as 0.1.0 stored it, its revision then and the layout that the procedure reads."""
+    store, model, layout = target.store, target.model, target.layout
+    if stored_revision == revision_of(model, layout):
+        return None
+    tables = bare_tables(store.engine, store.schema, model.definition)
+    layout = replace(layout, context=Context(store.engine.settings(), tables))
+    return {"revision": stored_revision, "layout": layout_json(model, layout)}
+
+
+def _types(target: Target, role: str) -> dict[str, str]:
+    columns = target.store.engine.table_columns(target.outputs[role].table)
+    return {column.name: column.type for column in columns}
+
+
+def _published_types(target: Target) -> dict[str, str]:
+    """The type of each source column in the clusters table."""
+    types = _types(target, "clusters")
+    return {name: types[name] for name in target.published.values()}
+
+
+def _narrower(target: Target) -> Iterator[tuple[str, str]]:
+    """Each source column that an output holds in another type, and the test for a value that
+    does not fit there."""
+    dialect, key = target.dialect, target.layout.key
+    places = {"clusters": target.published}
+    if key and target.outputs["moves"].ours:
+        places["moves"] = dict(zip(key, moves_key(key), strict=True))
+    for role, renamed in places.items():
+        types = _types(target, role)
+        for name, there in renamed.items():
+            column = target.source.columns[name]
+            if column.resized(replace(column, type=types[there])):
+                yield name, dialect.macro("misfit", dialect.quote(name), column.type, types[there])
+
+
 def _output_columns(target: Target) -> dict[str, list[str]]:
     """The columns of each table that the procedure writes, in the order of its SELECT."""
     features = names.beside((f.column for f in target.model.features), CENTROID_COLUMNS)
@@ -111,12 +166,12 @@ def _output_columns(target: Target) -> dict[str, list[str]]:
         "centroids": [*CENTROID_COLUMNS[:2], *features.values(), *CENTROID_COLUMNS[2:6]],
     }
     if key := target.layout.key:
-        columns["moves"] = [*names.beside(key, MOVE_COLUMNS).values(), *MOVE_COLUMNS]
+        columns["moves"] = [*moves_key(key), *MOVE_COLUMNS]
     return columns
 
 
 def _errors(target: Target) -> dict[str, str]:
-    """`altered` and `retyped` follow the name of a table and of a column."""
+    """Those that begin with a space follow the name of a table or of a column."""
     name = target.model.name
     again = "`kmeans-sql install --model` again."
     return {
@@ -126,6 +181,20 @@ def _errors(target: Target) -> dict[str, str]:
         "altered": f" is not as {name} wrote it, or a foreign key cascades from it. "
         "Run `kmeans-sql refresh` for the remedy.",
         "retyped": f" has changed its type. Mend the source, or refresh by command and run {again}",
-        "too_few": f"Refused, and nothing was published: {target.source} is empty, or has fewer "
+        "outgrown": f" has outgrown its type in the tables of {name}. "
+        f"Refresh by command and run {again}",
+        "other_table": f" means another table here than when {name} was fitted. "
+        "Write its schema in the model's SQL, fit anew and run " + again,
+        "hidden": " has row security that may hide its rows from this role. "
+        "Run `kmeans-sql refresh` as this role for the remedy.",
+        "unconfirmed": " does not hold the rows that were written to it. A trigger, a rule or row "
+        "security on it is in the way, so nothing was published.",
+        "unfitted": "The rows are not in the clusters of the fit, so nothing was published.",
+        "keyless": str(key_needed("the key is NULL or repeated")),
+        "no_values": "A column of --cols has no values. Mend the source.",
+        "refused_value": REFUSED_VALUE,
+        "refused": REFUSED,
+        "published_on": PUBLISHED_ON,
+        "too_few": f"{REFUSED}{target.source} is empty, or has fewer "
         f"than {target.model.k} distinct usable rows. Check the source.",
     }

@@ -12,7 +12,9 @@ from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.geometry import Unsquared
 from kmeans_sql.fit.operand import ROUNDING
 from kmeans_sql.procedures.lloyd import Steps, centers_as
-from kmeans_sql.results.moves import moves_rows
+from kmeans_sql.procedures.refresh_scaling import on_variables, scaling_statements
+from kmeans_sql.results.gates import refresh_limits, typical_sql
+from kmeans_sql.results.moves import moves_rows, no_moves
 from kmeans_sql.results.plan import Plan
 from kmeans_sql.results.score import SCORE_COLUMNS, output_columns, score
 from kmeans_sql.sql.dialect import Dialect
@@ -49,13 +51,20 @@ class Target(Plan):
     def sql(self, role: str) -> str:
         return self.store.engine.sql(self.outputs[role].table)
 
+    def own_rows(self, role: str) -> str:
+        """An output's rows, without those of any table that may come to inherit from it."""
+        return self.store.engine.written(replace(self.outputs[role].table, has_children=True))
 
-def fit_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, Any]:
+
+def fit_statements(
+    target: Target, keep_scaling: bool, tidy: Callable[[str], str]
+) -> dict[str, Any]:
     """From the copy of the source to each row's cluster and each cluster's size."""
     dialect, model, spelling = target.dialect, target.model, target.spelling
     weight = target.source.weight(model.definition)
     copy = spelling.temporary("source")
-    reader = Reader(dialect, copy, model.features, weight, unit_length=model.metric.unit_length)
+    stored = Reader(dialect, copy, model.features, weight, unit_length=model.metric.unit_length)
+    reader = on_variables(stored, spelling.axis)
     xs, carry = reader.xs, ["w"] * bool(weight)
     ids = [str(order) for order in range(1, model.k + 1)]
     centers = centers_as(dialect, spelling.center, ids, xs)
@@ -70,41 +79,43 @@ def fit_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, Any]
     labels = [spelling.label.format(id=order) for order in ids]
     weighing = weight and weight.values(dialect, dialect.quote(target.scored[weight.column]))[0]
     texts = [feature for feature in model.features if feature.is_text]
+    published = target.layout, target.own_rows("clusters")
+    limits = refresh_limits(model.definition)
     statements = {
+        **scaling_statements(stored, model.definition.scale, keep_scaling, spelling),
         "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
         "fold": fold,
         "farthest": steps.farthest(measured, model.k, metric.squared),
         "scored": score(model, reader, target.scored, centers, labels),
         "sizes": dialect.render("sizes", scored=spelling.temporary("scored"), weight=weighing),
+        "typical": typical_sql(dialect, limits, model.features, copy, *published) or "",
         "unseen": dialect.render("unseen", relation=copy, features=texts) if texts else "",
     }
-    checks = list(_checks(reader, model.definition.missing == "error"))
+    checks = list(_checks(stored, model.definition.missing == "error"))
     return {name: tidy(sql) for name, sql in statements.items()} | {"checks": checks}
 
 
 def move_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, str]:
     """From the published rows and the next to the rows of the moves table."""
     dialect, key = target.dialect, target.layout.key
-    keys = [dialect.quote(target.published[column]) for column in key]
-    before, after = target.sql("clusters"), target.spelling.temporary("scored")
+    published = [target.published[column] for column in key]
+    keys = list(map(dialect.quote, published))
+    before, after = target.own_rows("clusters"), target.spelling.temporary("scored")
     changes = target.spelling.temporary("changes")
-    # No rows, with the columns of moves.sql and their types.
-    none = f"(SELECT * FROM {before} WHERE 1 = 0)"
-    empty = dialect.render("moves", before=none, after=none, keys=keys)
     statements = {
         "repeated_before": dialect.render("repeated", relation=before, names=keys),
         "repeated_after": dialect.render("repeated", relation=after, names=keys),
         "changes": dialect.render("moves", before=before, after=after, keys=keys),
         "counts": dialect.render("move_counts", changes=changes),
         "rows": moves_rows(dialect, changes, key),
-        "none": moves_rows(dialect, f"(\n{empty}\n)", key),
+        "none": no_moves(dialect, before, key, published),
     }
     return {name: tidy(sql) for name, sql in statements.items()}
 
 
 def _update(target: Target, steps: Steps) -> str:
-    """A row for each cluster that has points: `cluster` and its next centre."""
+    """A row for each cluster that has points: `cluster`, its `weight` and its next centre."""
     dialect, xs = steps.dialect, steps.xs
     if target.center == "mean":
         update = steps.update(steps.assigned)
@@ -116,9 +127,8 @@ def _update(target: Target, steps: Steps) -> str:
     divisor = ""
     if target.model.metric.unit_length:
         divisor = f" / COALESCE(NULLIF(SQRT({dialect.macro('squared_length', xs)}), 0), 1)"
-    return _select(
-        dialect, {"cluster": "cluster"} | {x: x + divisor for x in xs}, f"(\n{update}\n)"
-    )
+    columns = {"cluster": "cluster", "weight": "weight"} | {x: x + divisor for x in xs}
+    return _select(dialect, columns, f"(\n{update}\n)")
 
 
 def _checks(reader: Reader, complete: bool) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from kmeans_sql.files.atomic import replacing
+from kmeans_sql.files.atomic import Replacing, replacing
 from kmeans_sql.reports.style import INK, MUTED, RULE, shortened
 
 _SETTINGS: dict[Any, Any] = {
@@ -69,6 +69,6 @@ def render(figure: Figure, kind: str) -> bytes:
     return image.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    with replacing(path) as draft:
+def save(figure: Figure, path: Path, place: Replacing = replacing) -> None:
+    with place(path) as draft:
         draft.write_bytes(render(figure, path.suffix[1:].lower()))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from kmeans_sql.data.features import Category, Feature, unscaled
 from kmeans_sql.reports.facts import Facts
@@ -93,9 +92,8 @@ class Overall:
 
 
 def overall_of(facts: Facts) -> list[Overall]:
-    means, deviations = iter(facts.means), iter(facts.deviations)
     return [
-        Overall(f, list(islice(means, len(f.axes))), list(islice(deviations, len(f.axes))))
+        Overall(f, [axis.mean for axis in f.axes], [axis.deviation for axis in f.axes])
         for f in facts.model.features
     ]
 

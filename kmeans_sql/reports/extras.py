@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from kmeans_sql.files.atomic import Replacing
 from kmeans_sql.parsing import File
 from kmeans_sql.reports.pictures import check_picture
 from kmeans_sql.reports.sample import read_scored, sample_model
@@ -10,7 +11,7 @@ from kmeans_sql.results.result import Result
 from kmeans_sql.results.score import output_columns
 
 
-def plot_extra(path: File) -> Callable[[Outcome, Result], None]:
+def plot_extra(path: File, place: Replacing) -> Callable[[Outcome, Result], None]:
     """Check the path now, and draw the clusters there when the run has them."""
     destination = check_picture(path)
 
@@ -27,6 +28,6 @@ def plot_extra(path: File) -> Callable[[Outcome, Result], None]:
         scored = f"({rows})" if engine.dialect.fence else engine.scratch(rows, large=True).sql
         reader = read_scored(engine.dialect, scored, model, columns)
         sample = sample_model(engine, reader, model, [c.size for c in result.clusters])
-        save(scatter(sample, model.labels, model.name), destination)
+        save(scatter(sample, model.labels, model.name), destination, place)
 
     return plot

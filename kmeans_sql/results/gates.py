@@ -1,33 +1,39 @@
-"""The gates: what a result must pass to be published. Each gives its reason to refuse."""
+"""The gates: what a result must pass to be published. Their rules are `gates/reasons.sql`."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Self
 
+from kmeans_sql.data.features import Feature
+from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import GateError, InputError
 from kmeans_sql.model import Model
-from kmeans_sql.options import Definition
+from kmeans_sql.options import GATES, Definition
+from kmeans_sql.results.history import last_success
+from kmeans_sql.results.layout import Layout
 from kmeans_sql.results.moves import Moves
+from kmeans_sql.results.outputs import Output
+from kmeans_sql.results.publish import Outcome
 from kmeans_sql.results.result import Result
+from kmeans_sql.results.score import output_columns
+from kmeans_sql.sql.dialect import Dialect
 
-#: The --max-shrink of a refresh whose model has none.
-DEFAULT_SHRINK = 0.2
+#: The gates of a refresh whose model does not set them.
+DEFAULT_SHRINK, DEFAULT_DRIFT = 0.2, 3.0
+REFUSED = "Refused, and nothing was published: "
+PUBLISHED_ON = ". The last published result is of "
+_TYPICAL = ("earlier_rows", "earlier_nonzero", "earlier_size", "nonzero", "size")
 
 
-def refusal(reason: str, advice: str = "Check the source, or add --force.") -> GateError:
-    return GateError(f"Refused, and nothing was published: {reason}.\n{advice}")
-
-
-def enforce(reasons: Iterable[str]) -> None:
-    if found := list(reasons):
-        raise refusal("; ".join(found))
+def refusal(reason: str, advice: str) -> GateError:
+    return GateError(f"{REFUSED}{reason}.\n{advice}")
 
 
 def refresh_limits(definition: Definition) -> Definition:
     """The definition with the gates that a refresh has by default."""
-    if definition.max_shrink is None:
-        return replace(definition, max_shrink=DEFAULT_SHRINK)
-    return definition
+    shrink = DEFAULT_SHRINK if definition.max_shrink is None else definition.max_shrink
+    return replace(definition, max_shrink=shrink, max_drift=definition.max_drift or DEFAULT_DRIFT)
 
 
 def limits_moves(definition: Definition) -> bool:
@@ -41,45 +47,138 @@ def key_needed(obstacle: str) -> InputError:
     )
 
 
-def size_gates(result: Result, definition: Definition, earlier_rows: int = 0) -> Iterator[str]:
-    rows, shrink = result.rows, definition.max_shrink
-    fall = (earlier_rows - rows) / earlier_rows if earlier_rows else 0
-    if shrink is not None and fall > shrink:
-        yield (
-            f"the fitted rows fell by {fall:.1%}, from {earlier_rows:,} to {rows:,} "
-            f"(--max-shrink {shrink:g})"
+def typical_sql(
+    dialect: Dialect,
+    limits: Definition,
+    features: Sequence[Feature],
+    source: str,
+    layout: Layout,
+    published: str,
+) -> str | None:
+    """The query of `gates/typical.sql`, if --max-drift judges any column. `layout` is published."""
+    renamed = output_columns(layout.published)
+    types = {c.name: c.type for c in layout.columns if c.kind == "number" and c.name in renamed}
+    judged = [f for f in features if not f.is_text and f.column in types]
+    if not judged or limits.max_drift in (None, "inf"):
+        return None
+    return dialect.render(
+        "gates/typical",
+        names=[f.column for f in judged],
+        source=source,
+        source_values=[dialect.as_float(dialect.quote(f.column), f.type) for f in judged],
+        published=published,
+        published_values=[
+            dialect.as_float(dialect.quote(renamed[f.column]), types[f.column]) for f in judged
+        ],
+    )
+
+
+def shifts_relation(dialect: Dialect, start: Model, later: Model) -> str:
+    """Each coordinate of each centre, and what it was `earlier`."""
+    types = {"cluster_id": "INTEGER", "dimension": "INTEGER"}
+    rows = [
+        (i, dimension, *pair)
+        for i in start.ids
+        for dimension, pair in enumerate(zip(start.point(i), later.point(i), strict=True), 1)
+    ]
+    return dialect.relation(
+        types | dict.fromkeys(["earlier", "coordinate"], dialect.float_type), rows
+    )
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The last published result. Read it before its tables are replaced."""
+
+    rows: int = 0
+    fitted_at: datetime | None = None
+    sizes: Mapping[int, int] = field(default_factory=dict)
+    limited_role: str | None = None
+    #: The rows of `gates/typical.sql`, as a relation.
+    columns: str | None = None
+
+    @classmethod
+    def read(cls, model: Model, published: Output, outcome: Outcome, limits: Definition) -> Self:
+        store, dataset, columns = published.store, outcome.dataset, None
+        engine, layout = store.engine, store.layout(model.name)
+        dialect, last = engine.dialect, last_success(store, model.name)
+        if published.ours:
+            relations = dataset.source.relation, layout, engine.written(published.table)
+            if typical := typical_sql(dialect, limits, dataset.features, *relations):
+                types = {"place": "INTEGER", "name": dialect.text_type}
+                types |= {
+                    name: dialect.float_type if "size" in name else "BIGINT" for name in _TYPICAL
+                }
+                columns = dialect.relation(types, engine.query(typical))
+        sizes = {cluster.id: cluster.size for cluster in last.clusters} if last else {}
+        role = layout.context.limited_role
+        return cls(model.fitted_rows, store.fitted_at(model.name), sizes, role, columns)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """How a refresh began: the stored centres in today's units, and the weight that each drew."""
+
+    start: Model
+    attracted: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Gates:
+    """The `limits` of a definition, and with a `refit` the gates that every refresh has."""
+
+    engine: Engine
+    limits: Definition
+    baseline: Baseline = Baseline()
+    refit: Refit | None = None
+
+    def enforce(self, result: Result, moves: Moves, limited_role: str | None = None) -> None:
+        """Raise GateError with every reason to refuse the result."""
+        given = any(getattr(self.limits, gate) is not None for gate in GATES)
+        if not (given or moves.key_lost):
+            return
+        dialect, refit = self.engine.dialect, self.refit
+        sql = dialect.render(
+            "gates/refusal",
+            limits=self.limits,
+            key=result.key,
+            run=self._figures(result, moves, limited_role if refit else None),
+            clusters=self._clusters(result),
+            columns=self.baseline.columns,
+            shifts=refit and shifts_relation(dialect, refit.start, result.fitted),
         )
-    if rows < (definition.min_rows or 0):
-        yield f"only {rows:,} rows were fitted (--min-rows {definition.min_rows})"
-    smallest = min(result.clusters, key=lambda cluster: cluster.size)
-    if smallest.size < (definition.min_cluster_size or 0):
-        yield (
-            f"cluster {smallest.id} has a size of {smallest.size:,} "
-            f"(--min-cluster-size {definition.min_cluster_size})"
+        if reasons := "; ".join(reason for _, reason in sorted(self.engine.query(sql))):
+            if self.baseline.fitted_at:
+                reasons += f"{PUBLISHED_ON}{self.baseline.fitted_at:%Y-%m-%d}"
+            raise refusal(reasons, "Check the source. If the change is real, add --force once.")
+
+    def _figures(self, result: Result, moves: Moves, role: str | None) -> dict[str, str]:
+        dialect = self.engine.dialect
+        counts = {
+            "rows": result.rows,
+            "earlier_rows": self.baseline.rows,
+            "iterations": result.iterations,
+            "converged": result.converged,
+            "moved": moves.moved_rows,
+            "new": moves.new_rows,
+            "gone": moves.gone_rows,
+        }
+        return {
+            **{name: f"CAST({dialect.literal(n)} AS BIGINT)" for name, n in counts.items()},
+            "key_lost": f"{int(moves.key_lost)} = 1",
+            "role": dialect.text(role) if role else "",
+            "earlier_role": dialect.literal(self.baseline.limited_role),
+        }
+
+    def _clusters(self, result: Result) -> str:
+        dialect, refit, held = self.engine.dialect, self.refit, self.baseline.sizes
+        attracted = dict(zip(refit.start.ids, refit.attracted, strict=True)) if refit else {}
+        labels = refit.start.labels if refit else result.fitted.labels
+        types = {"cluster_id": "INTEGER", "label": dialect.text_type, "row_count": "BIGINT"}
+        return dialect.relation(
+            types | {"held": "BIGINT", "attracted": dialect.float_type},
+            [
+                (c.id, label, c.size, held.get(c.id, 0), attracted.get(c.id, 0.0))
+                for c, label in zip(result.clusters, labels, strict=True)
+            ],
         )
-
-
-def move_gates(result: Result, moves: Moves) -> Iterator[str]:
-    if moves.key_lost:
-        yield f"{moves.obstacle}, where it was unique"
-    limit = result.fitted.definition.max_moved
-    if limit is not None and moves.moved_rows:
-        both = result.rows - (moves.new_rows or 0)
-        if (share := moves.moved_rows / both) > limit:
-            yield (
-                f"{share:.1%} of the keys changed cluster, {moves.moved_rows:,} of {both:,} "
-                f"(--max-moved {limit:g})"
-            )
-
-
-def refresh_gates(result: Result, start: Model) -> Iterator[str]:
-    """Those that every refresh has. `start` holds the stored centres, in the result's units."""
-    yield from size_gates(result, refresh_limits(start.definition), start.fitted_rows)
-    if not result.converged:
-        yield f"the fit did not converge in {result.iterations} iterations (--max-iter)"
-    for pair in combinations(range(1, start.k + 1), 2):
-        # Two centres have passed each other if the line from one to the other has turned round.
-        before, after = (zip(*map(m.point, pair), strict=True) for m in (start, result.fitted))
-        if sum((a - b) * (c - d) for (a, b), (c, d) in zip(before, after, strict=True)) < 0:
-            yield "clusters {} and {} have changed places".format(*pair)
-            break

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +12,7 @@ from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store, in_utc
 from kmeans_sql.sql.dialect import Value
 
-#: By this age a living run has taken its lock, or given up waiting for the source.
+#: By this age a living run has long taken its lock.
 GRACE = timedelta(minutes=2)
 
 
@@ -21,12 +21,9 @@ class Entry:
     store: Store
     run_id: str
 
-    @contextmanager
-    def transaction(self, source: Table | None, timeout: float | None) -> Iterator[None]:
+    def transaction(self, source: Table | None) -> AbstractContextManager[None]:
         """The run's transaction. Its lock shows others that the run is alive."""
-        with self.store.engine.transaction(source, timeout):
-            self.store.engine.lock(self.store.schema, run_lock(self.run_id), wait=True)
-            yield
+        return self.store.engine.transaction(source, (self.store.schema, run_lock(self.run_id)))
 
     def is_abandoned(self) -> bool:
         """Whether no transaction is working on this run. Call it inside another."""
@@ -88,6 +85,8 @@ def journal(store: Store, model: str, command: str) -> Iterator[Entry]:
     try:
         yield entry
     except BaseException as error:
-        with suppress(KMeansError), store.engine.transaction():
-            entry.close(status_of(error), message=str(error).partition("\n")[0] or None)
+        # Any other error's text may quote a row.
+        message = error.recorded if isinstance(error, KMeansError) else type(error).__name__
+        with suppress(KMeansError), store.engine.deadline.exempt(), store.engine.transaction():
+            entry.close(status_of(error), message=message if isinstance(error, Exception) else None)
         raise

@@ -1,7 +1,7 @@
 """The source columns that a model relies on, so that a refresh notices when they change."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from kmeans_sql.data.features import Feature
@@ -10,6 +10,7 @@ from kmeans_sql.engines.catalog import Column
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition
+from kmeans_sql.results.context import Context
 
 _FIX = "Mend the source, or fit anew with `kmeans-sql run --replace`."
 
@@ -22,17 +23,21 @@ class Layout:
     published: tuple[str, ...]
     #: Those and the weight.
     columns: tuple[Column, ...]
+    context: Context = field(default_factory=Context)
 
     @classmethod
-    def of(cls, source: Source, key: tuple[str, ...], definition: Definition) -> Self:
+    def of(
+        cls, source: Source, key: tuple[str, ...], definition: Definition, context: Context
+    ) -> Self:
         published = tuple(dict.fromkeys([*key, *definition.cols, *source.kept(definition)]))
         used = dict.fromkeys([*published, *filter(None, [definition.weight])])
-        return cls(key, published, tuple(source.columns[name] for name in used))
+        return cls(key, published, tuple(source.columns[name] for name in used), context)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         columns = tuple(Column(**column) for column in stored["columns"])
-        return cls(tuple(stored["key"]), tuple(stored["published"]), columns)
+        context = Context(**stored.get("context", {}))
+        return cls(tuple(stored["key"]), tuple(stored["published"]), columns, context)
 
     def key_kinds(self) -> dict[str, str]:
         return {column.name: column.kind for column in self.columns if column.name in self.key}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kmeans_sql import names
-from kmeans_sql.engines.base import Engine
+from kmeans_sql.engines.catalog import Scratch
 from kmeans_sql.results.history import last_success
 from kmeans_sql.results.outputs import Output
 from kmeans_sql.results.publish import Outcome
@@ -26,7 +26,7 @@ class Moves:
     keyless: bool = False
     key_lost: bool = False
     #: A scratch table of `moves.sql`.
-    changes: str | None = None
+    changes: Scratch | None = None
 
     def counts(self) -> dict[str, int | None]:
         return {name: getattr(self, name) for name in COUNTS}
@@ -40,7 +40,7 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
         return Moves(obstacle=f"{source} has no key", keyless=True)
     engine.progress("Comparing with the earlier clusters")
     comparable = published is not None and _had_unique_key(published, outcome)
-    if not (dataset.key.unique or engine.is_unique(source.relation, [*map(source.column, key)])):
+    if not dataset.has_unique_key:
         obstacle = f"the key {', '.join(key)} is NULL or repeated"
         return Moves(obstacle=obstacle, keyless=True, key_lost=comparable)
     if published is None or not comparable:
@@ -54,8 +54,8 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
         keys=keys,
         type=source.columns[key[0]].type,
     )
-    changes = engine.scratch(select).sql
-    ((moved, new, gone),) = engine.query(engine.dialect.render("move_counts", changes=changes))
+    changes = engine.scratch(select)
+    ((moved, new, gone),) = engine.query(engine.dialect.render("move_counts", changes=changes.sql))
     return Moves(moved, new, gone, changes=changes)
 
 
@@ -90,26 +90,38 @@ def _had_unique_key(published: Output, outcome: Outcome) -> bool:
     return engine.is_unique(engine.written(published.table), columns)
 
 
-def write_moves(output: Output, moves: Moves, outcome: Outcome) -> bool:
-    """List the moves, and tell whether the table exists. With none, the last list stays."""
+def next_moves(output: Output, moves: Moves, outcome: Outcome) -> tuple[str, int] | None:
+    """A query for the next rows of the moves table, and their number. None leaves it as it is.
+
+    With no moves the last list stays, so that a retry does not erase it. Where the moves are not
+    known the table is emptied, so that no reader takes an old list for this run's.
+    """
     engine, key = outcome.dataset.engine, outcome.dataset.key.columns
-    if moves.changes:
-        if any(moves.counts().values()) or not output.ours:
-            output.write(moves_rows(engine.dialect, moves.changes, key))
-    elif output.ours:
-        _empty(engine, output)
-    return bool(moves.changes) or output.ours
+    if moves.changes and (moves.changes.rows or not output.ours):
+        return moves_rows(engine.dialect, moves.changes.sql, key), moves.changes.rows
+    if output.ours and not moves.changes:
+        none = engine.scratch(f"SELECT * FROM {engine.written(output.table)} AS moves WHERE 1 = 0")
+        return f"SELECT * FROM {none.sql} AS moves", 0
+    return None
+
+
+def no_moves(
+    dialect: Dialect, clusters: str, key: Sequence[str], names_there: Sequence[str]
+) -> str:
+    """A query for no rows, with the columns of the moves table that goes with a clusters table."""
+    none, keys = f"(SELECT * FROM {clusters} WHERE 1 = 0)", [*map(dialect.quote, names_there)]
+    empty = dialect.render("moves", before=none, after=none, keys=keys)
+    return moves_rows(dialect, f"(\n{empty}\n)", key)
+
+
+def moves_key(key: Sequence[str]) -> list[str]:
+    """The names of the key's columns in the moves table."""
+    return list(names.beside(key, MOVE_COLUMNS).values())
 
 
 def moves_rows(dialect: Dialect, changes: str, key: Sequence[str]) -> str:
     """A query for the rows of the moves table, from a table of `moves.sql`."""
-    shown = [*names.beside(key, MOVE_COLUMNS).values(), *MOVE_COLUMNS]
+    shown = [*moves_key(key), *MOVE_COLUMNS]
     stored = [*names.numbered("key", len(key)), *MOVE_COLUMNS]
     columns = dict(zip(map(dialect.quote, shown), stored, strict=True))
     return dialect.render("select", columns=columns, relation=changes, where=(), fenced=False)
-
-
-def _empty(engine: Engine, output: Output) -> None:
-    """An earlier list would pass for tonight's."""
-    nothing = engine.scratch(f"SELECT * FROM {engine.written(output.table)} AS moves WHERE 1 = 0")
-    output.write(f"SELECT * FROM {nothing.sql} AS moves")

@@ -52,7 +52,9 @@ def number(
         earlier = [translate(center, previous.features, features) for center in previous.centers]
         costs = [[rounded(math.dist(new, old) ** 2) for old in earlier] for new in centers]
         ids = tuple(previous.ids[index] for index in cheapest_matching(costs))
-        return Model(name, definition, features, centers, ids, previous.labels)
+        return Model(
+            name, definition, features, centers, ids, previous.labels, named=previous.named
+        )
     order = _order(definition, features, centers)
     if definition.labels and not definition.order_by:
         _check_ranking(features, [centers[index] for index in order])

@@ -1,9 +1,11 @@
 """Output tables: which ones may be written, and who wrote them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kmeans_sql.data.source import Source
+from kmeans_sql.engines.base import altered_error
 from kmeans_sql.engines.catalog import Schema, Table
 from kmeans_sql.engines.lookup import existing_table
 from kmeans_sql.errors import InputError
@@ -28,17 +30,20 @@ class Output:
     #: Whether it exists and this model wrote it.
     ours: bool
 
-    def write(self, select: str) -> str:
-        """Publish a query's rows, and return where this transaction can read them."""
-        engine = self.store.engine
-        if self.ours:
+    def write(self, select: str, origin: Source, like: Table | None = None) -> list[str]:
+        """Publish a query's rows. Returns the GRANT statements that a new table was spared.
+
+        A new table is no more public than the `origin` of its rows, or than the table that it
+        is `like`. An existing one keeps all that its owner has attached to it.
+        """
+        engine, withheld = self.store.engine, []
+        if self.exists:
             engine.replace_table(self.table, select)
         else:
-            if self.exists:
-                engine.drop_table(self.table)
             engine.create_table(self.table, select)
+            withheld = engine.protect(self.table, origin.select(engine, origin.columns), like)
         self.register()
-        return engine.written(self.table)
+        return withheld
 
     def register(self) -> None:
         """Record that the model wrote the table, and with which columns."""
@@ -52,8 +57,12 @@ class Output:
         )
 
     def relabel(self, cluster_id: int, old: str, new: str) -> None:
+        engine = self.store.engine
         match: dict[str, int | str] = {"cluster_id": cluster_id, "cluster_label": old}
-        self.store.engine.update(self.table, match, {"cluster_label": new})
+        engine.prepare_change(self.table)
+        engine.update(self.table, match, {"cluster_label": new})
+        if new != old and engine.select(self.table, "DISTINCT cluster_id", match):
+            raise altered_error(self.table, "kept the old label in some rows")
 
     def __str__(self) -> str:
         return short_name(self.store.engine, self.table)
@@ -82,7 +91,9 @@ def clear_output(
     if table is None:
         return Output(store, model, role, wanted, exists=False, ours=False)
     if source and is_read(store, source, table):
-        raise InputError(f"{name} is the source, which is never replaced. Use another {option}.")
+        raise InputError(
+            f"{name} is the source, or a part of it, and is never replaced. Use another {option}."
+        )
     if table.is_view:
         raise InputError(f"{name} is a view, which is never replaced. Use another {option}.")
     writer = writer_of(store, table)
@@ -90,6 +101,16 @@ def clear_output(
         origin = f"the model {writer[0]} wrote it" if writer else "this model did not write it"
         raise InputError(f"The table {name} exists, and {origin}. {offers}")
     return Output(store, model, role, table, exists=True, ours=writer is not None)
+
+
+def describe_withheld(statements: Sequence[str]) -> list[str]:
+    """The warning about the grants that new tables did not get, if there were any."""
+    if not statements:
+        return []
+    return [
+        "New tables are hidden from roles that may not read all of the source. To share them, "
+        f"run: {'; '.join(statements)};"
+    ]
 
 
 def outputs_of(store: Store, model: str) -> list[Output]:
@@ -130,6 +151,7 @@ def _column_names(store: Store, table: Table) -> str:
 
 
 def is_read(store: Store, source: Source, table: Table) -> bool:
-    if source.whole and not source.whole.is_view:
-        return source.whole == table
+    whole = source.whole
+    if whole and not (whole.is_view or whole.has_children or table.has_children):
+        return whole == table
     return store.engine.reads(f"SELECT * FROM {source.relation} AS source", table)

@@ -27,6 +27,7 @@ class Plan:
     @classmethod
     def of(cls, store: Store, model: Model, source: Source, overwrite: bool = False) -> Self:
         layout = store.layout(model.name)
+        layout.context.check(store.engine, store.schema, model.definition)
         layout.check(source, model)
         outputs = clear_outputs(store, model.name, source, overwrite, bool(layout.key), OFFERS)
         model = replace(model, features=features_on(source, model), in_use=True)

@@ -2,20 +2,23 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from kmeans_sql import names
 from kmeans_sql.data.dataset import Dataset
 from kmeans_sql.data.source import Source
+from kmeans_sql.engines.catalog import Table
 from kmeans_sql.fit.lloyd import Fit
 from kmeans_sql.model import Model, table_name
+from kmeans_sql.results.context import Context
 from kmeans_sql.results.describe import describe
 from kmeans_sql.results.layout import Layout
 from kmeans_sql.results.outputs import OFFERS, Output, clear_output
 from kmeans_sql.results.result import Cluster, Result
 from kmeans_sql.results.score import output_columns, score
+from kmeans_sql.results.sizes import Size, confirmed_sizes
 from kmeans_sql.results.store import Store
 from kmeans_sql.sql.dialect import Dialect, Value
 
@@ -44,13 +47,15 @@ class Outcome:
     model: Model
     fit: Fit
     warnings: tuple[str, ...] = ()
+    context: Context = field(default_factory=Context)
 
     def columns(self) -> dict[str, str]:
         """The source columns of the clusters table, and their names there."""
         return output_columns(self.layout().published)
 
     def layout(self) -> Layout:
-        return Layout.of(self.dataset.source, self.dataset.key.columns, self.model.definition)
+        source, key = self.dataset.source, self.dataset.key.columns
+        return Layout.of(source, key, self.model.definition, self.context)
 
     def rows(self, columns: Mapping[str, str] | None = None) -> str:
         """A query for the rows with their clusters."""
@@ -78,26 +83,21 @@ def clear_outputs(
     }
 
 
-def summarise(outcome: Outcome, scored: str | None, started: float) -> Result:
-    """The result's figures. `scored` is a table of `outcome.rows()`, if one was written."""
+def summarise(outcome: Outcome, written: Table | None, started: float) -> Result:
+    """The result's figures. `written` is a table of `outcome.rows()`, if there is one."""
     dataset, model, fit = outcome.dataset, outcome.model, outcome.fit
-    dialect, weight = dataset.engine.dialect, dataset.reader.weight
-    if weight or scored is None:
-        scored = f"({outcome.rows({weight.column: 'weight'} if weight else {})})"
-    weighing = weight and weight.values(dialect, dialect.quote("weight"))[0]
-    rows = dataset.engine.query(dialect.render("sizes", scored=scored, weight=weighing))
-    sizes = {cluster_id: (size, sse) for cluster_id, size, sse in rows}
+    sizes = confirmed_sizes(dataset, model, fit, written)
     medoids = _medoids(outcome) if model.definition.center == "medoid" else {}
     ending = [_ENDINGS[fit.state].format(model.definition)] if fit.state in _ENDINGS else []
     clusters = []
     for i, label in enumerate(model.labels, 1):
-        size, sse = sizes.get(i, (0, 0.0))
+        size, _, sse = sizes.get(i, Size())
         phrase = describe(model, i)
         clusters.append(Cluster(i, label, size, model.center(i), sse, phrase, medoids.get(i)))
     return Result(
         model=model.name,
         rows=sum(cluster.size for cluster in clusters),
-        skipped_rows=sizes.get(None, (0,))[0],
+        skipped_rows=sizes.get(None, Size()).rows,
         k=model.k,
         iterations=fit.passes,
         converged=not ending,

@@ -18,6 +18,8 @@ class Refreshed(Result):
     fresh_fit_gain: float
     #: By column, the rows with a category that the model does not know.
     unseen: dict[str, int]
+    #: The earlier label of each cluster whose generated name has changed.
+    renamed: dict[int, str]
 
     def to_dict(self) -> dict[str, Any]:
         values = super().to_dict()

@@ -1,53 +1,75 @@
-"""Publishing a fit: compare, write, pass the gates, and store the model."""
+"""Publishing a fit: compare, write, pass the gates, confirm, and store the model."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from kmeans_sql.model import Model
-from kmeans_sql.results.gates import enforce, key_needed, limits_moves, move_gates
+from kmeans_sql.engines.catalog import Table
+from kmeans_sql.model import Model, table_name
+from kmeans_sql.results.gates import Gates, key_needed, limits_moves
 from kmeans_sql.results.layout import Layout
-from kmeans_sql.results.moves import Moves, compare, write_moves
-from kmeans_sql.results.outputs import Output
+from kmeans_sql.results.moves import Moves, compare, moves_key, next_moves, no_moves
+from kmeans_sql.results.outputs import Output, clear_output, describe_withheld
 from kmeans_sql.results.publish import Outcome, centroids, summarise
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store
 
-#: The reasons to refuse a result, besides those about its moves.
-Gates = Callable[[Result], Iterable[str]]
 
-
-@dataclass(frozen=True)
+@dataclass
 class Release:
     """A model's tables, cleared for writing. Nothing shows until the transaction commits."""
 
     store: Store
     outputs: dict[str, Output]
+    outcome: Outcome
     #: The stored model, if its cluster numbers mean the same as those of the next.
     predecessor: Model | None
     #: None skips all of them.
     gates: Gates | None
+    #: The tables written so far with their numbers of rows, and the grants that they were spared.
+    _written: dict[Table, int] = field(default_factory=dict)
+    _withheld: list[str] = field(default_factory=list)
 
-    def publish(self, outcome: Outcome, started: float) -> tuple[Result, Moves]:
-        engine, outputs, layout = self.store.engine, dict(self.outputs), outcome.layout()
-        gated = self.gates is not None and limits_moves(outcome.model.definition)
-        moves = Moves()
-        if gated or "moves" in outputs or not layout.key:
-            moves = compare(outcome, self._comparable(layout))
-        if gated and moves.keyless and not moves.key_lost:
-            raise key_needed(moves.obstacle)
-        engine.progress(f"Writing {outputs['clusters'].table.name}")
-        result = summarise(outcome, outputs["clusters"].write(outcome.rows()), started)
+    def publish(self, started: float) -> tuple[Result, Moves]:
+        """Write the tables and the model, or raise and leave the transaction to undo that."""
+        engine, outcome, clusters = self.store.engine, self.outcome, self.outputs["clusters"]
+        layout, role = outcome.layout(), outcome.context.limited_role
+        moves = self._compare(layout)
+        if self.gates and moves.key_lost:
+            # A unique index on the table would refuse the rows first, and less clearly.
+            self.gates.enforce(summarise(outcome, None, started), moves, role)
+        engine.progress(f"Writing {clusters.table.name}")
+        self._write(clusters, outcome.rows(), outcome.dataset.census.rows)
+        result = summarise(outcome, clusters.table, started)
         if self.gates:
-            enforce([*self.gates(result), *move_gates(result, moves)])
-        if "moves" in outputs and not write_moves(outputs["moves"], moves, outcome):
-            del outputs["moves"]
+            self.gates.enforce(result, moves, role)
+        if engine.is_replicated(clusters.table):
+            self._prepare_subscribers(layout.key)
+        self._write_moves(moves, layout.key)
         now = datetime.now(UTC)
-        outputs["centroids"].write(centroids(engine.dialect, result, now))
+        rows = centroids(engine.dialect, result, now)
+        self._write(self.outputs["centroids"], rows, result.k, ["cluster_id"])
         model = replace(outcome.model, fitted_rows=result.rows)
         self.store.save(model, layout, now)
-        tables = {role: str(output) for role, output in outputs.items()}
-        return replace(result, tables=tables, fitted=model), moves
+        # A trigger on one table can change another, so this comes after all writes.
+        for table, count in self._written.items():
+            engine.confirm_rows(table, count)
+        tables = {
+            role: str(output)
+            for role, output in self.outputs.items()
+            if output.ours or output.table in self._written
+        }
+        warnings = (*result.warnings, *describe_withheld(self._withheld))
+        return replace(result, tables=tables, fitted=model, warnings=warnings), moves
+
+    def _compare(self, layout: Layout) -> Moves:
+        gated = self.gates is not None and limits_moves(self.outcome.model.definition)
+        moves = Moves()
+        if gated or "moves" in self.outputs or not layout.key:
+            moves = compare(self.outcome, self._comparable(layout))
+        if gated and moves.keyless and not moves.key_lost:
+            raise key_needed(moves.obstacle)
+        return moves
 
     def _comparable(self, layout: Layout) -> Output | None:
         """The clusters table, if it has the same key and the same numbers as the next."""
@@ -57,3 +79,31 @@ class Release:
             if earlier.key_kinds() == layout.key_kinds():
                 return published
         return None
+
+    def _write(self, output: Output, select: str, rows: int, key: Sequence[str] = ()) -> None:
+        clusters = self.outputs["clusters"]
+        like = clusters.table if clusters.exists else None
+        self._withheld += output.write(select, self.outcome.dataset.source, like)
+        self._written[output.table] = rows
+        if key:
+            self.store.engine.identify_rows(output.table, key)
+
+    def _write_moves(self, moves: Moves, key: Sequence[str]) -> None:
+        output = self.outputs.get("moves")
+        if output and (rows := next_moves(output, moves, self.outcome)):
+            self._write(output, *rows, moves_key(key) if moves.changes else ())
+
+    def _prepare_subscribers(self, key: Sequence[str]) -> None:
+        """Give a replicated clusters table its key, and make the moves table with the first result.
+
+        A table that appears later stops a subscriber until it is made there too.
+        """
+        store, outcome, clusters = self.store, self.outcome, self.outputs["clusters"]
+        published = [outcome.columns()[column] for column in key]
+        unique = outcome.dataset.has_unique_key
+        store.engine.identify_rows(clusters.table, published if unique else ())
+        if unique and "moves" not in self.outputs:
+            name, source = table_name(clusters.model, "moves"), outcome.dataset.source
+            output = clear_output(store, clusters.model, "moves", name, source, replace=False)
+            rows = no_moves(store.engine.dialect, store.engine.sql(clusters.table), key, published)
+            self._write(output, rows, 0, moves_key(key))

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,6 +22,11 @@ from kmeans_sql.sql.dialect import Value
 
 #: The bookkeeping tables whose rows belong to a model, without their prefix.
 MODEL_TABLES = ("run_clusters", "runs", "tables", "centers", "clusters", "models")
+#: 0.1.0 did not record which labels a user gave. These are the ones that it generated.
+_GENERATED = re.compile(
+    r"Cluster \d+|(Active|Lapsing|Dormant) (high|mid|low) value"
+    r"( \((\d+|(more|less) recent|(more|fewer) orders|(lower|higher) spend)\))?"
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Store:
         return in_utc(self._value(name, "fitted_at"))
 
     def revision(self, name: str) -> str:
-        """Changes with the definition, scaling, layout or tie order; not with centres or labels."""
+        """The stored `revision_of` a model. 0.1.0 computed it from the scaling too."""
         return str(self._value(name, "revision"))
 
     def _value(self, name: str, column: str) -> Any:
@@ -80,14 +86,11 @@ class Store:
         raise names.unknown(name, self.names(), "model")
 
     def save(self, model: Model, layout: Layout, fitted_at: datetime) -> None:
-        parts = {
+        row: dict[str, Value] = {
             "definition": json.dumps(model.definition.given()),
             "features": json.dumps([feature.to_dict() for feature in model.features]),
-            "layout": json.dumps(asdict(layout)),
-        }
-        row: dict[str, Value] = {
-            **parts,
-            "revision": hashlib.sha256(json.dumps([parts, model.ids]).encode()).hexdigest()[:32],
+            "layout": layout_json(model, layout),
+            "revision": revision_of(model, layout),
             "in_use": model.in_use,
             "fitted_rows": model.fitted_rows,
             "fitted_at": fitted_at,
@@ -95,16 +98,42 @@ class Store:
         if not self.engine.update(self.table("models"), {"model": model.name}, row):
             self.engine.insert(self.table("models"), ["model", *row], [[model.name, *row.values()]])
         clusters = [(i, order, model.labels[i - 1]) for order, i in enumerate(model.ids, 1)]
-        self.replace("clusters", model.name, ["cluster_id", "tie_order", "label"], clusters)
+        self._replace_rows("clusters", model.name, ["cluster_id", "tie_order", "label"], clusters)
         centers = [(i, d, value) for i in model.ids for d, value in enumerate(model.point(i), 1)]
-        self.replace("centers", model.name, ["cluster_id", "dimension", "coordinate"], centers)
+        self._replace_rows(
+            "centers", model.name, ["cluster_id", "dimension", "coordinate"], centers
+        )
 
-    def replace(
+    def rename(self, model: Model, cluster_id: int, label: str) -> Model:
+        """Store a label that the user gave, and return the model with it."""
+        labels = tuple(label if i == cluster_id else old for i, old in enumerate(model.labels, 1))
+        model = replace(model, labels=labels, named=tuple(sorted({*model.named, cluster_id})))
+        match: dict[str, Value] = {"model": model.name}
+        layout = layout_json(model, self.layout(model.name))
+        self.engine.update(self.table("models"), match, {"layout": layout})
+        match["cluster_id"] = cluster_id
+        self.engine.update(self.table("clusters"), match, {"label": label})
+        return model
+
+    def _replace_rows(
         self, table: str, model: str, columns: Sequence[str], rows: Iterable[Sequence[Value]]
     ) -> None:
         """Replace a model's rows in a bookkeeping table."""
         self.engine.delete(self.table(table), {"model": model})
         self.engine.insert(self.table(table), ["model", *columns], ([model, *row] for row in rows))
+
+
+def layout_json(model: Model, layout: Layout) -> str:
+    """The column `layout` of kmeans_models."""
+    return json.dumps({**asdict(layout), "named": model.named})
+
+
+def revision_of(model: Model, layout: Layout) -> str:
+    """A hash of what a procedure compiles in. It reads the centres, scaling and labels."""
+    features = [(f.kind, f.column, f.type, f.levels) for f in model.features]
+    columns = [asdict(column) for column in layout.columns]
+    parts = [model.definition.given(), features, layout.key, layout.published, columns, model.ids]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
 def model_lock(name: str) -> str:
@@ -149,6 +178,7 @@ def _assemble(name: str, row: Row, clusters: Sequence[Row], values: Sequence[Row
     for cluster_id, _, coordinate in values:
         centers.setdefault(cluster_id, []).append(coordinate)
     labels = {cluster_id: label for _, cluster_id, label in clusters}
+    given = sorted(i for i, label in labels.items() if not _GENERATED.fullmatch(label))
     return Model(
         name,
         Definition.parse(definition),
@@ -158,4 +188,5 @@ def _assemble(name: str, row: Row, clusters: Sequence[Row], values: Sequence[Row
         tuple(labels[cluster_id] for cluster_id in sorted(labels)),
         bool(in_use),
         rows,
+        tuple(layout.get("named", given)),
     )

@@ -142,6 +142,7 @@ class Orders:
         try:
             return self.engine.columns(f"SELECT {select} FROM {self.origin}")[0]
         except DatabaseError as error:
+            self.engine.deadline.check()
             if self.roles.amount.isidentifier():
                 return self.source.column(self.roles.amount)
             raise InputError(

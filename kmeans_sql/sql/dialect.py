@@ -93,6 +93,14 @@ class Dialect:
             sql = f"CAST({sql} AS {step})"
         return f"CAST({sql} AS {self.float_type})"
 
+    def printed_query(self, select: str) -> str:
+        """A query as a client reads it rightly from a file."""
+        return select
+
+    def printed_batch(self, batch: str) -> str:
+        """The same for statements, which need not stay a query."""
+        return batch
+
     def floats_by_dimension(
         self, columns: Sequence[str], rows: Iterable[Sequence[float | None]]
     ) -> str:

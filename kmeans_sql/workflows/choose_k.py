@@ -19,12 +19,11 @@ def choose_k(
     ks: Sequence[int],
     methods: Sequence[str],
     plot: Path | None,
-    timeout: float | None,
 ) -> Choice:
     """With no `ks`, the range follows the data."""
     started = time.perf_counter()
     source, definition = look_up(engine, definition)
-    with engine.transaction(source.whole, timeout):
+    with engine.transaction(source.whole):
         dataset = prepare(engine, source, definition, max(ks, default=DEFAULT_ENDS[0]))
         choice, candidates = survey(dataset, definition, ks, methods)
         if plot:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kmeans_sql.model import Model
 from kmeans_sql.options import Definition
 from kmeans_sql.results.result import Result
 
@@ -23,11 +22,8 @@ class Controls:
     replace: bool = False
     no_write: bool = False
     force: bool = False
-    timeout: float | None = None
     extras: Sequence[Extra] = ()
     #: Marks the model as in use, as a job does.
     in_use: bool = False
-    #: Gives the numbered clusters other labels.
-    rename: Callable[[Model], Model] | None = None
     #: Whether an earlier definition reads the same rows, where equal SQL is too strict a test.
     same_source: Callable[[Definition], bool] | None = None

@@ -15,13 +15,11 @@ from kmeans_sql.workflows.run import begin_fit, look_up, require_k
 MAX_DISTANCES = 2_000_000
 
 
-def explain(
-    engine: Engine, definition: Definition, max_rows: int, timeout: float | None
-) -> Explanation:
+def explain(engine: Engine, definition: Definition, max_rows: int) -> Explanation:
     started = time.perf_counter()
     source, definition = look_up(engine, definition)
     require_k(definition)
-    with engine.transaction(source.whole, timeout):
+    with engine.transaction(source.whole):
         fitting, start, warnings = begin_fit(engine, source, definition)
         fits = list(fitting.passes(start, plain=True, observe=observable(fitting)))
         dataset, name = fitting.dataset, definition.model or str(source)

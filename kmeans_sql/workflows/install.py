@@ -17,13 +17,16 @@ from kmeans_sql.results.plan import find_source
 from kmeans_sql.results.store import find_model
 
 
-def install(engine: Engine, schema: str | None, dims: Any, model: str | None) -> list[str]:
+def install(
+    engine: Engine, schema: str | None, dims: Any, model: str | None, keep_scaling: bool
+) -> list[str]:
     """Install the classic routines or a model's refresh, and name them."""
+    check_keep_scaling(model, keep_scaling)
     dims, found = _dims(dims, model), find_schema(engine, schema)
     if model is None:
         script = classic_installer(Place(engine.dialect, found.path), dims)
     else:
-        script = _compile(engine, schema, model)
+        script = _compile(engine, schema, model, keep_scaling)
     with engine.transaction():
         apply(engine, found, script)
     return list(script.names)
@@ -42,11 +45,13 @@ def install_script(dialect: str, schema: str | None = None, dims: Any = None) ->
     return str(classic_installer(_place(dialect, schema), _dims(dims)))
 
 
-def model_script(engine: Engine, dialect: str, schema: str | None, dims: Any, model: str) -> str:
+def model_script(
+    engine: Engine, dialect: str, schema: str | None, dims: Any, model: str, keep_scaling: bool
+) -> str:
     _dims(dims, model)
     if _place(dialect, None).dialect.name != engine.dialect.name:
         raise InputError("A model is compiled for the database that holds it. Leave out --dialect.")
-    return str(_compile(engine, schema, model))
+    return str(_compile(engine, schema, model, keep_scaling))
 
 
 def uninstall_script(
@@ -62,13 +67,19 @@ def steps_script(dialect: str, dims: Any = None, k: Any = None) -> str:
     return example_steps(_place(dialect, None).dialect, names.numbered("x", dims), k)
 
 
-def _compile(engine: Engine, schema: str | None, name: str) -> Script:
+def check_keep_scaling(model: str | None, keep_scaling: bool) -> None:
+    if keep_scaling and model is None:
+        raise InputError("--keep-scaling is for a model's refresh. Name one with --model.")
+
+
+def _compile(engine: Engine, schema: str | None, name: str, keep_scaling: bool) -> Script:
     check_dialect(engine.dialect)
     store, model = find_model(engine, schema, name)
     # The revision is read first: if a run redefines the model now, the procedure refuses to work.
     revision = store.revision(model.name)
     model = store.load(model.name) or model
-    return refresh_installer(Target.of(store, model, find_source(engine, model)), revision)
+    target = Target.of(store, model, find_source(engine, model))
+    return refresh_installer(target, revision, keep_scaling)
 
 
 def _place(dialect: str, schema: str | None) -> Place:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kmeans_sql.data.dataset import Renewal
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError, KMeansError
 from kmeans_sql.model import Model
@@ -15,9 +16,11 @@ from kmeans_sql.results.store import open_store
 from kmeans_sql.results.succession import differences, share_source, succeed
 from kmeans_sql.workflows.controls import Controls
 from kmeans_sql.workflows.job_file import JobFile
-from kmeans_sql.workflows.refresh import refresh
+from kmeans_sql.workflows.refresh import refresh, renewal
 from kmeans_sql.workflows.run import look_up, run
-from kmeans_sql.workflows.saving import Saving
+from kmeans_sql.workflows.saving import saving
+
+_RENEWING = {"rescale", "keep_scaling"}
 
 
 @dataclass(frozen=True)
@@ -45,24 +48,32 @@ def job(
     engine: Engine, file: JobFile, schema: str | None, overrides: Mapping[str, Any]
 ) -> Iterator[Step]:
     """`overrides` are settings that go before the file's, and `schema` comes after them."""
-    savings = [
-        Saving(engine, file.locate(task.files.get("export")), file.locate(task.files.get("plot")))
-        for task in file.tasks
-    ]
-    for task, saving in zip(file.tasks, savings, strict=True):
+    for task in file.tasks:
+        # Only to refuse a bad path before any model is touched.
+        with saving(engine, *file.saved_by(task)):
+            pass
+    for task in file.tasks:
         settings = {"schema": schema, **task.settings, **overrides}
-        rescale = settings.pop("rescale", False)
-        controls = Controls(**settings, extras=saving.extras, in_use=True)
+        if overrides.keys() & _RENEWING:
+            settings |= {name: name in overrides for name in _RENEWING}
+        renewing = {name: settings.pop(name, False) for name in _RENEWING}
         try:
-            result = _advance(engine, task.model, task.definition, controls, rescale)
-            step = Step(task.model, saving.noted(result))
+            with (
+                engine.deadline.after(settings.pop("timeout", None)),
+                saving(engine, *file.saved_by(task)) as files,
+            ):
+                controls = Controls(**settings, extras=files.extras, in_use=True)
+                result = _advance(
+                    engine, task.model, task.definition, controls, renewal(**renewing)
+                )
+            step = Step(task.model, files.noted(result))
         except KMeansError as error:
             step = Step(task.model, error=error)
         yield step
 
 
 def _advance(
-    engine: Engine, name: str, definition: Definition, controls: Controls, rescale: bool
+    engine: Engine, name: str, definition: Definition, controls: Controls, renew: Renewal
 ) -> Result:
     store = open_store(engine, controls.schema)
     stored = store and store.load(store.spelling(name))
@@ -82,7 +93,7 @@ def _advance(
     if changes:
         return run(engine, definition, controls)
     gates = {gate: value for gate, value in definition.given().items() if gate in GATES}
-    return refresh(engine, name, controls, rescale, gates)
+    return refresh(engine, name, controls, renew, gates)
 
 
 def _changes(engine: Engine, definition: Definition, stored: Model) -> list[str]:

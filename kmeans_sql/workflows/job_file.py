@@ -14,6 +14,7 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.options import OPTIONS, Definition, read_value
 from kmeans_sql.parsing import File
 from kmeans_sql.results.numbering import resolve_numbering
+from kmeans_sql.workflows.refresh import renewal
 
 
 def _switch(value: Any) -> bool:
@@ -27,6 +28,7 @@ SETTINGS: dict[str, parsing.Reader] = {
     "schema": parsing.text,
     "timeout": parsing.seconds,
     "rescale": _switch,
+    "keep_scaling": _switch,
     "replace": _switch,
     "force": _switch,
 }
@@ -57,6 +59,7 @@ class JobFile:
         path = parsing.path(path)
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
+            document = {key.replace("-", "_"): value for key, value in document.items()}
             _check_keys(document, ["url", "models", *SETTINGS])
             url, models = document.pop("url", None), document.pop("models", None)
             if not isinstance(url, str | None):
@@ -84,6 +87,10 @@ class JobFile:
         raise InputError(
             f"A job needs a database. Set url in {self.path}, or use --url or KMEANS_SQL_URL."
         )
+
+    def saved_by(self, task: Task) -> tuple[Path | None, Path | None]:
+        """The paths of a model's export and plot."""
+        return self.locate(task.files.get("export")), self.locate(task.files.get("plot"))
 
     def locate(self, path: str | None) -> Path | None:
         """A scheduler starts in a folder of its own, so a path counts from the file."""
@@ -113,7 +120,9 @@ def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
             raise InputError('Give the number of clusters as k, or k = "auto".')
         resolve_numbering(definition, k if isinstance(k, int) else None)
         files = {n: read_value(n, parsing.text, given[n]) for n in FILES if n in given}
-        return Task(name, definition, {**shared, **_settings(given)}, files)
+        settings = {**shared, **_settings(given)}
+        renewal(settings.get("rescale", False), settings.get("keep_scaling", False))
+        return Task(name, definition, settings, files)
     except InputError as error:
         raise InputError(f"[models.{name}]: {error}") from None
 

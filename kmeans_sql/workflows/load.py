@@ -38,12 +38,15 @@ def load(
     name: str | None,
     options: FileOptions,
     controls: Controls,
+    timeout: float | None,
 ) -> Loaded:
+    """The `timeout` does not count the time that reading the file takes."""
     path = Path(file)
     name = name or names.dotted([path.stem or "file"])
-    wanted = named_table(engine, name, controls.schema, "--table")
-    check_table_name(engine, wanted.name, "--table")
-    _clear(engine, wanted, controls.replace)
+    with engine.deadline.after(timeout):
+        wanted = named_table(engine, name, controls.schema, "--table")
+        check_table_name(engine, wanted.name, "--table")
+        _clear(engine, wanted, controls.replace)
     engine.progress(f"Reading {path}")
     with in_memory() as local:
         contents = read_file(local, path, "file", options)
@@ -54,12 +57,13 @@ def load(
             raise InputError(f"Two columns of {path.name} differ only in case. Rename one.")
         renamed = ", ".join(f"{identifier(a)} AS {identifier(b)}" for a, b in stored.items())
         types = {stored[column]: kind for column, kind in contents.columns.items()}
-        with engine.transaction(timeout=controls.timeout):
+        with engine.deadline.after(timeout), engine.transaction():
             hold_table(engine, wanted)
             table, exists = _clear(engine, wanted, controls.replace)
             engine.progress(f"Writing {table.name}")
             publish = engine.replace_table if exists else engine.create_table
             transfer_for(engine).load(local, f"SELECT {renamed} FROM file", types, table, publish)
+            engine.confirm_rows(table, contents.rows)
     columns = {column.name: column.type for column in engine.table_columns(table)}
     return Loaded(
         short_name(engine, table), contents.rows, columns, engine.location, contents.notes

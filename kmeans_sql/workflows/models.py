@@ -1,6 +1,6 @@
 """`models`, `show`, `runs`, `label` and `drop`: looking after stored models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +8,7 @@ from kmeans_sql import names
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
+from kmeans_sql.passwords import without_passwords
 from kmeans_sql.procedures.install import drop_model_procedure
 from kmeans_sql.results.describe import describe
 from kmeans_sql.results.history import Run, last_success, list_runs
@@ -52,7 +53,10 @@ def show(store: Store, model: Model) -> StoredModel:
         clusters.append(Cluster(i, label, size, model.center(i), sse, describe(model, i)))
     return StoredModel(
         model.name,
-        model.definition.given(),
+        {
+            name: without_passwords(value) if isinstance(value, str) else value
+            for name, value in model.definition.given().items()
+        },
         model.k,
         model.fitted_rows,
         store.layout(model.name).key,
@@ -82,13 +86,11 @@ def label(engine: Engine, schema: str | None, name: str, cluster: str, text: str
             raise InputError(
                 f"Cluster {model.labels.index(text) + 1} is already {text}. Rename that one first."
             )
-        match: dict[str, int | str] = {"model": model.name, "cluster_id": cluster_id}
-        engine.update(store.table("clusters"), match, {"label": text})
+        model = store.rename(model, cluster_id, text)
         for output in outputs_of(store, model.name):
             if output.role != "moves":
                 output.relabel(cluster_id, old, text)
-    labels = tuple(text if found == old else found for found in model.labels)
-    return show(store, replace(model, labels=labels))
+    return show(store, model)
 
 
 def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:

@@ -3,21 +3,24 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
 from kmeans_sql import names
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError
+from kmeans_sql.files.atomic import postponed
 from kmeans_sql.files.options import FileOptions
 from kmeans_sql.model import Model
 from kmeans_sql.parsing import File
 from kmeans_sql.results.destination import hold_table, named_table
-from kmeans_sql.results.layout import features_on
-from kmeans_sql.results.outputs import Output, clear_output, is_read, writer_of
+from kmeans_sql.results.layout import Layout, features_on
+from kmeans_sql.results.outputs import Output, clear_output, describe_withheld, is_read, writer_of
 from kmeans_sql.results.plan import find_source
 from kmeans_sql.results.predictions import Scored, Share
 from kmeans_sql.results.scoring import Scoring
+from kmeans_sql.results.sizes import read_sizes
 from kmeans_sql.results.store import Store
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
 from kmeans_sql.workflows.controls import Controls
@@ -55,6 +58,12 @@ class Request:
     model: Model
     rows: Rows
     soft: bool
+    #: Read with the model, since the rows may be classified on another connection.
+    layout: Layout
+
+    @classmethod
+    def of(cls, store: Store, model: Model, rows: Rows, soft: bool) -> Self:
+        return cls(store, model, rows, soft, store.layout(model.name))
 
     def scoring(self, engine: Engine, source: Source) -> Scoring:
         """`engine` holds the source, and need not be the store's."""
@@ -62,7 +71,7 @@ class Request:
         # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
         weight = source.weight(model.definition)
         reader = Reader(engine.dialect, source.relation, features, weight, model.metric.unit_length)
-        key, cols = self.store.layout(model.name).key, [f.column for f in features]
+        key, cols = self.layout.key, [f.column for f in features]
         return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
 
 
@@ -73,7 +82,7 @@ def predict_sql(request: Request) -> str:
         # Without the database's name, the statement still runs in a copy of the database.
         portable = engine.dialect.quote(*table.schema.label, table.name)
         source = replace(source, relation=source.relation.replace(engine.sql(table), portable, 1))
-    return engine.standalone(request.scoring(engine, source).rows())
+    return engine.dialect.printed_query(engine.standalone(request.scoring(engine, source).rows()))
 
 
 def predict_file(
@@ -99,37 +108,58 @@ def predict_file(
 def predict_rows(
     engine: Engine, request: Request, output: str | None, export: File | None, controls: Controls
 ) -> Scored:
+    """`engine` holds the rows, and need not be the store's."""
     store, model, saved = request.store, request.model, None
     source = request.rows.find(engine, model)
-    if export is not None:
-        from kmeans_sql.files.export import Export
-
-        saved = Export(export, store.engine)
-        saved.check_source(engine, source.relation)
     scoring = request.scoring(engine, source)
     fitted_on = _fitted_on(store, model) if output else None
-    with engine.transaction(source.whole, controls.timeout):
-        target = _clear(store, model, output, source, controls) if output else None
-        if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
-            raise InputError(f"{output} is the source of {model.name}. Use another --output.")
-        engine.progress(f"Classifying {source}")
-        relation = target.write(scoring.rows()) if target else f"({scoring.rows()})"
-        counted = engine.query(engine.dialect.render("sizes", scored=relation, weight=None))
-        sizes = {cluster_id: size for cluster_id, size, _ in counted}
-        skipped = sizes.pop(None, 0)
-        if skipped and model.definition.missing == "error":
-            raise InputError(
-                f"{skipped:,} rows of {source} have no usable value in a column of {model.name}, "
-                "which was fitted with --missing error. Mend them, or filter them with --where."
-            )
-        unseen = count_unseen(engine, relation, scoring.features())
-        warnings = [describe_unseen(unseen)] if unseen else []
-        if saved:
-            warnings += saved.rows(engine, f"SELECT * FROM {relation} AS scored")
-    shares = (Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
-    written = str(target) if target else None
-    total = sum(sizes.values())
-    return Scored(model.name, total, skipped, unseen, tuple(shares), written, tuple(warnings))
+    with postponed() as place:
+        if export is not None:
+            from kmeans_sql.files.export import Export
+
+            saved = Export(export, store.engine, place)
+            saved.check_source(engine, source.relation)
+        with engine.transaction(source.whole):
+            if engine is store.engine:
+                engine.use_settings(request.layout.context.settings)
+            target = _clear(store, model, output, source, controls) if output else None
+            if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
+                raise InputError(f"{output} is the source of {model.name}. Use another --output.")
+            engine.progress(f"Classifying {source}")
+            relation, warnings = f"({scoring.rows()})", []
+            if target:
+                warnings = _write(target, source, scoring)
+                relation = engine.written(target.table)
+            scored = _count(engine, model, source, relation, scoring)
+            if saved:
+                warnings += saved.rows(engine, f"SELECT * FROM {relation} AS scored")
+            written = str(target) if target else None
+    return replace(scored, output=written, warnings=(*scored.warnings, *warnings))
+
+
+def _write(target: Output, source: Source, scoring: Scoring) -> list[str]:
+    """Write the output table, and return any warning."""
+    engine = target.store.engine
+    withheld = target.write(scoring.rows(), source)
+    # Only a table that was there can have triggers, and only a steady source one count.
+    if target.exists and source.whole and engine.steady(source.whole):
+        engine.confirm_rows(target.table, engine.count(source.relation))
+    engine.identify_rows(target.table, ())
+    return describe_withheld(withheld)
+
+
+def _count(engine: Engine, model: Model, source: Source, relation: str, scoring: Scoring) -> Scored:
+    sizes = {cluster_id: size.rows for cluster_id, size in read_sizes(engine, relation).items()}
+    skipped = sizes.pop(None, 0)
+    if skipped and model.definition.missing == "error":
+        raise InputError(
+            f"{skipped:,} rows of {source} have no usable value in a column of {model.name}, "
+            "which was fitted with --missing error. Mend them, or filter them with --where."
+        )
+    unseen = count_unseen(engine, relation, scoring.features())
+    shares = tuple(Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
+    warnings = (describe_unseen(unseen),) if unseen else ()
+    return Scored(model.name, sum(sizes.values()), skipped, unseen, shares, None, warnings)
 
 
 def _clear(store: Store, model: Model, name: str, source: Source, controls: Controls) -> Output:

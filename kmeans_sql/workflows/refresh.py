@@ -1,4 +1,4 @@
-"""`refresh`: a stored model on today's rows, from its stored centres."""
+"""`refresh`: a stored model on today's rows and scaling, from its stored centres."""
 
 import math
 import time
@@ -7,115 +7,161 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from kmeans_sql.data.dataset import Dataset, prepare
+from kmeans_sql.data.dataset import Dataset, Renewal, prepare
 from kmeans_sql.data.features import translate
 from kmeans_sql.data.source import Key, Source
 from kmeans_sql.engines.base import Engine
-from kmeans_sql.errors import BusyError, KMeansError, TooFewPointsError
+from kmeans_sql.engines.lookup import find_table
+from kmeans_sql.errors import BusyError, InputError, KMeansError, TooFewPointsError
 from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.fresh import CLEAR_GAIN, fresh_gain
 from kmeans_sql.fit.lloyd import Fit
+from kmeans_sql.fit.origin import moved_origin
 from kmeans_sql.fit.starts import Start
 from kmeans_sql.model import Model
-from kmeans_sql.results.gates import refresh_gates, refusal
+from kmeans_sql.results.context import Context
+from kmeans_sql.results.gates import (
+    Baseline,
+    Gates,
+    Refit,
+    refresh_limits,
+    refusal,
+    shifts_relation,
+)
 from kmeans_sql.results.history import last_success
 from kmeans_sql.results.journal import journal
 from kmeans_sql.results.moves import COUNTS, Moves
-from kmeans_sql.results.plan import Plan, find_source
+from kmeans_sql.results.plan import Plan
 from kmeans_sql.results.publish import Outcome, summarise
 from kmeans_sql.results.refreshed import Refreshed
 from kmeans_sql.results.release import Release
-from kmeans_sql.results.store import Store, find_model
+from kmeans_sql.results.store import find_model
 from kmeans_sql.results.unseen import count_unseen, describe_unseen
+from kmeans_sql.rfm.naming import name_segments
 from kmeans_sql.workflows.controls import Controls
 
 #: A guess at a night's movement, as a fraction of the least gap between centres. Only for speed.
 USUAL_DRIFT = 0.05
 
 
+def renewal(rescale: bool = False, keep_scaling: bool = False) -> Renewal:
+    """How much of the model's features a refresh with these options takes from today's rows."""
+    if rescale and keep_scaling:
+        raise InputError("Give --rescale or --keep-scaling, not both.")
+    return "categories" if rescale else "descriptions" if keep_scaling else "scaling"
+
+
 def refresh(
-    engine: Engine, name: str, controls: Controls, rescale: bool, gates: Mapping[str, Any]
+    engine: Engine, name: str, controls: Controls, renew: Renewal, gates: Mapping[str, Any]
 ) -> Refreshed:
     """`gates` are options that join the stored definition."""
     started = time.perf_counter()
     store, seen = find_model(engine, controls.schema, name)
+    own = seen.definition
     with journal(store, seen.name, "refresh") as entry:
-        source = find_source(engine, seen)
-        with entry.transaction(source.whole, controls.timeout):
+        table = find_table(engine, own.table) if own.table else None
+        with entry.transaction(None if own.where else table):
             stored = store.claim(seen.name)
-            if stored is None or stored.definition != seen.definition:
+            if stored is None or stored.definition != own:
                 raise BusyError(f"Another run has just changed the model {seen.name}. Try again.")
+            engine.use_settings(store.layout(seen.name).context.settings)
+            source = Source.find(engine, table, own.query, own.where)
             work = Plan.of(store, stored, source, controls.replace)
-            model = replace(work.model, definition=replace(stored.definition, **gates))
+            model = replace(work.model, definition=replace(own, **gates))
             try:
-                result = _refresh(replace(work, model=model), controls, rescale, started)
+                result = _refresh(replace(work, model=model), controls, renew, started)
             except TooFewPointsError as error:
                 raise _too_few(model, source, controls.force) from error
             entry.succeed(result, result.drift, **{n: getattr(result, n) for n in COUNTS})
     return replace(result, seconds=time.perf_counter() - started)
 
 
-def _refresh(work: Plan, controls: Controls, rescale: bool, started: float) -> Refreshed:
-    store = work.store
-    dataset, start = _read(store.engine, work, rescale)
+def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> Refreshed:
+    store, engine = work.store, work.store.engine
+    context = Context.of(engine, store.schema, work.source, work.model.definition)
+    dataset, start = _read(engine, work, renew)
     fitting = Fitting.begin(dataset, start.definition, start.k)
-    fit = _unchanged(store, dataset, start) or fitting.finish(_warm(start), plain=True)
-    outcome = Outcome(dataset, replace(start, centers=fit.centers), fit)
+    first, fit = _refit(work, fitting, start)
+    model = name_segments(engine, replace(start, centers=fit.centers))
+    outcome = Outcome(dataset, model, fit, context=context)
     gain = fresh_gain(fitting, fit.centers)
-    unseen = count_unseen(store.engine, dataset.source.relation, dataset.features)
-    release = Release(
-        store,
-        work.outputs,
-        start,
-        None if controls.force else lambda new: refresh_gates(new, start),
+    unseen = count_unseen(engine, dataset.source.relation, dataset.features)
+    gates = None
+    if not controls.force:
+        limits = refresh_limits(start.definition)
+        baseline = Baseline.read(start, work.outputs["clusters"], outcome, limits)
+        gates = Gates(engine, limits, baseline, Refit(start, first.weights))
+    published, moves = Release(store, work.outputs, outcome, start, gates).publish(started)
+    renamed = {i: old for i, old in enumerate(start.labels, 1) if old != model.labels[i - 1]}
+    warnings = (
+        *published.warnings,
+        *(
+            f"Cluster {i} was {old}, and is now {model.labels[i - 1]}."
+            for i, old in renamed.items()
+        ),
+        *_warnings(moves, gain, unseen),
     )
-    published, moves = release.publish(outcome, started)
-    warnings = (*published.warnings, *_warnings(moves, gain, unseen))
     result = Refreshed(
         **vars(replace(published, warnings=warnings)),
         moved_rows=moves.moved_rows,
         new_rows=moves.new_rows,
         gone_rows=moves.gone_rows,
-        drift={i: math.dist(start.point(i), outcome.model.point(i)) for i in sorted(start.ids)},
+        drift={i: math.dist(start.point(i), model.point(i)) for i in sorted(start.ids)},
         fresh_fit_gain=gain,
         unseen=unseen,
+        renamed=renamed,
     )
     for extra in controls.extras:
         extra(outcome, result)
     return result
 
 
-def _read(engine: Engine, work: Plan, rescale: bool) -> tuple[Dataset, Model]:
+def _read(engine: Engine, work: Plan, renew: Renewal) -> tuple[Dataset, Model]:
     """Today's rows, and the stored model in their units."""
     model, key = work.model, work.layout.key
     # The key is not looked for again: a bad load must not take it out of the clusters table.
     definition = replace(model.definition, key=key)
-    dataset = prepare(engine, work.source, definition, model.k, model.features, "categories" if rescale else "descriptions")
+    dataset = prepare(engine, work.source, definition, model.k, model.features, renew)
     if not key:
         dataset = replace(dataset, key=Key())
-    if rescale:
-        moved = (translate(center, model.features, dataset.features) for center in model.centers)
-        centers = tuple(map(model.metric.project, moved))
-        model = replace(model, features=dataset.features, centers=centers)
-    return dataset, model
+    if renew == "descriptions":
+        return dataset, replace(model, features=dataset.features)
+    dataset = moved_origin(dataset, _in_units_of(dataset, model).centers) or dataset
+    return dataset, _in_units_of(dataset, model)
 
 
-def _warm(model: Model) -> Start:
-    """A night moves the centres little, so the rows are folded before the first pass."""
-    gap = min((math.dist(*pair) for pair in combinations(model.centers, 2)), default=0)
-    return Start(model.centers, USUAL_DRIFT * gap)
+def _in_units_of(dataset: Dataset, model: Model) -> Model:
+    if dataset.features == model.features:
+        return model
+    moved = (translate(center, model.features, dataset.features) for center in model.centers)
+    return replace(
+        model, features=dataset.features, centers=tuple(map(model.metric.project, moved))
+    )
 
 
-def _unchanged(store: Store, dataset: Dataset, start: Model) -> Fit | None:
-    """A fit under --tol is no fixed point, so on the same rows Lloyd would carry it further."""
-    last = last_success(store, start.name) if start.definition.tol else None
-    if last and last.converged:
-        fit = Fit(start.centers, start.centers, passes=1, state="tolerance")
-        today = summarise(Outcome(dataset, start, fit), None, 0)
-        pairs = zip(today.clusters, last.clusters, strict=True)
-        if all(a.size == b.size and math.isclose(a.sse, b.sse, rel_tol=1e-10) for a, b in pairs):
-            return fit
-    return None
+def _refit(work: Plan, fitting: Fitting, start: Model) -> tuple[Fit, Fit]:
+    """The first pass and the last. On unchanged rows the first leaves the centres as they are."""
+    # A night moves the centres little, so the rows are folded before the first pass.
+    gap = min((math.dist(*pair) for pair in combinations(start.centers, 2)), default=0)
+    passes = fitting.passes(Start(start.centers, USUAL_DRIFT * gap), plain=True)
+    first = next(passes)
+    if start.features == work.model.features and all(first.weights):
+        engine, updated = work.store.engine, replace(start, centers=first.following)
+        shifts = shifts_relation(engine.dialect, start, updated)
+        if not engine.value(engine.dialect.render("moved_centers", shifts=shifts)):
+            return first, replace(first, state="converged")
+        if start.definition.tol and _as_last_time(work, Outcome(fitting.dataset, start, first)):
+            return first, replace(first, state="tolerance")
+    return first, [first, *passes][-1]
+
+
+def _as_last_time(work: Plan, outcome: Outcome) -> bool:
+    """Whether sizes and errors are the last run's. A fit under --tol is no fixed point."""
+    last = last_success(work.store, work.model.name)
+    if not (last and last.converged):
+        return False
+    pairs = zip(summarise(outcome, None, 0).clusters, last.clusters, strict=True)
+    return all(a.size == b.size and math.isclose(a.sse, b.sse, rel_tol=1e-10) for a, b in pairs)
 
 
 def _too_few(model: Model, source: Source, force: bool) -> KMeansError:

@@ -47,9 +47,10 @@ def report(engine: Engine, name: str, out: File, controls: Controls) -> Report:
             f"Write it anew with `kmeans-sql refresh {model.name}`."
         )
     engine.progress(f"Reading {tables['clusters'].name}")
-    with engine.transaction(tables["clusters"], controls.timeout):
+    with engine.transaction(tables["clusters"]):
         # A refresh may have published since the model was found.
         model = store.load(model.name) or model
+        engine.use_settings(store.layout(model.name).context.settings)
         facts = read_facts(store, model, tables["clusters"], tables.get("moves"))
         scores = score_sample(engine, model, facts.sample)
     engine.progress(f"Writing {path}")

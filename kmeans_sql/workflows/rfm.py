@@ -12,7 +12,6 @@ from kmeans_sql.model import table_name
 from kmeans_sql.options import Definition
 from kmeans_sql.results.result import Result
 from kmeans_sql.rfm import COLUMNS, is_rfm
-from kmeans_sql.rfm.naming import name_segments
 from kmeans_sql.rfm.orders import Orders, Roles
 from kmeans_sql.workflows.controls import Controls
 from kmeans_sql.workflows.run import run
@@ -42,13 +41,12 @@ def rfm(engine: Engine, roles: Roles, options: Mapping[str, Any], controls: Cont
         model=given.model or (table_name(source.table.name, "rfm") if source.table else "rfm"),
         order_by=given.order_by or "monetary",
     )
-    with engine.transaction(timeout=controls.timeout):
+    with engine.transaction():
         notes = orders.inspect()
 
     def same_orders(old: Definition) -> bool:
         return is_rfm(old) and f"FROM {orders.origin}\n" in (old.query or "")
 
-    hooks = replace(controls, rename=name_segments, same_source=same_orders)
-    result = run(engine, definition, hooks)
+    result = run(engine, definition, replace(controls, same_source=same_orders))
     seconds = time.perf_counter() - started
     return replace(result, warnings=(*notes, *result.warnings), seconds=seconds)

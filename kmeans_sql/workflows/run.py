@@ -14,15 +14,18 @@ from kmeans_sql.fit.fitting import Fitting
 from kmeans_sql.fit.starts import Start
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition, check_size
-from kmeans_sql.results.gates import enforce, size_gates
+from kmeans_sql.results.context import Context
+from kmeans_sql.results.gates import Baseline, Gates
 from kmeans_sql.results.journal import journal
 from kmeans_sql.results.migrations import migrate
+from kmeans_sql.results.moves import Moves
 from kmeans_sql.results.numbering import continues, number, resolve_numbering
 from kmeans_sql.results.publish import Outcome, clear_outputs, summarise
 from kmeans_sql.results.release import Release
 from kmeans_sql.results.result import Result
 from kmeans_sql.results.store import Store
 from kmeans_sql.results.succession import share_source, succeed
+from kmeans_sql.rfm.naming import name_segments
 from kmeans_sql.workflows.controls import Controls
 
 
@@ -32,10 +35,11 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     require_k(definition)
     name = definition.model or (source.table.name if source.table else None)
     if controls.no_write:
-        with engine.transaction(source.whole, controls.timeout):
+        with engine.transaction(source.whole):
             outcome = _fit(engine, source, name or "query", definition, None, controls)
             result = summarise(outcome, None, started)
-            enforce(() if controls.force else size_gates(result, definition))
+            if not controls.force:
+                Gates(engine, definition).enforce(result, Moves())
             for extra in controls.extras:
                 extra(outcome, result)
         return result
@@ -44,21 +48,29 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     store = Store(engine, find_schema(engine, controls.schema))
     migrate(engine, store.schema)
     name = store.spelling(name)
-    with journal(store, name, "run") as entry, entry.transaction(source.whole, controls.timeout):
+    with journal(store, name, "run") as entry, entry.transaction(source.whole):
         previous, definition = store.claim(name), replace(definition, model=name)
         is_same_source = controls.same_source or partial(share_source, definition)
         related = previous if previous and is_same_source(previous.definition) else None
         definition = succeed(definition, previous, controls.replace, related is not None)
+        if related and not controls.replace:
+            store.layout(name).context.check(engine, store.schema, definition)
         outputs = clear_outputs(store, name, source, controls.replace)
-        outcome = _fit(engine, source, name, definition, previous, controls)
-        earlier_rows = related.fitted_rows if related else 0
+        context = Context.of(engine, store.schema, source, definition)
+        outcome = replace(
+            _fit(engine, source, name, definition, previous, controls), context=context
+        )
+        baseline = Baseline()
+        if related:
+            baseline = Baseline.read(related, outputs["clusters"], outcome, definition)
         release = Release(
             store,
             outputs,
+            outcome,
             related if related and continues(definition, outcome.model.k, related) else None,
-            None if controls.force else lambda new: size_gates(new, definition, earlier_rows),
+            None if controls.force else Gates(engine, definition, baseline),
         )
-        result, moves = release.publish(outcome, started)
+        result, moves = release.publish(started)
         for extra in controls.extras:
             extra(outcome, result)
         entry.succeed(result, None, **moves.counts())
@@ -101,8 +113,6 @@ def _fit(
 ) -> Outcome:
     fitting, start, warnings = begin_fit(engine, source, definition)
     dataset, fit = fitting.dataset, fitting.finish(start)
-    model = number(name, definition, dataset.features, fit.centers, previous)
-    if controls.rename:
-        model = controls.rename(model)
+    model = name_segments(engine, number(name, definition, dataset.features, fit.centers, previous))
     in_use = controls.in_use or bool(previous and previous.in_use)
     return Outcome(dataset, replace(model, in_use=in_use), fit, warnings)

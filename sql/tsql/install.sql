@@ -27,12 +27,12 @@ BEGIN
     -- The Euclidean distance between two points. Installed by kmeans-sql.
     RETURN SQRT(SQUARE(@x1 - @x2) + SQUARE(@y1 - @y2));
 END';
-IF OBJECT_ID(N'DIST') IS NULL
+IF OBJECT_ID(QUOTENAME(SCHEMA_NAME()) + N'.[DIST]') IS NULL
     EXEC (N'CREATE ' + @dist);
-ELSE IF RIGHT(OBJECT_DEFINITION(OBJECT_ID(N'DIST')), LEN(@dist)) <> @dist
+ELSE IF RIGHT(OBJECT_DEFINITION(OBJECT_ID(QUOTENAME(SCHEMA_NAME()) + N'.[DIST]')), LEN(@dist)) <> @dist
     EXEC (N'ALTER ' + @dist);
 
-IF OBJECT_ID(N'ST_KMEANS') IS NULL
+IF OBJECT_ID(QUOTENAME(SCHEMA_NAME()) + N'.[ST_KMEANS]') IS NULL
     EXEC (N'CREATE PROCEDURE ST_KMEANS AS RETURN 1; -- Installed by kmeans-sql.');
 GO
 

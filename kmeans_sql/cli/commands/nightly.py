@@ -7,15 +7,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_sql.cli.group import cli
-from kmeans_sql.cli.options import force_option, model_options, overwrite_option, timeout_option
+from kmeans_sql.cli.options import (
+    force_option,
+    keep_scaling_option,
+    model_options,
+    overwrite_option,
+    stacked,
+    timeout_option,
+)
 from kmeans_sql.cli.printing import describe_result, shown
 from kmeans_sql.cli.session import Session, with_session
 
 if TYPE_CHECKING:
     from kmeans_sql.workflows.job import Step
 
-rescale_option = click.option(
-    "--rescale", is_flag=True, help="Recompute the scaling and the categories."
+rescale_option = stacked(
+    click.option("--rescale", is_flag=True, help="Also learn new categories."),
+    keep_scaling_option,
 )
 
 

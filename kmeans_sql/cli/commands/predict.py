@@ -71,7 +71,7 @@ def sql_predict(session: Session, **options: Any) -> None:
     """
     with session.connect(read_only=True) as db:
         select = db.sql_predict(**options)
-    session.show({"sql": select}, select)
+    session.show_sql(select)
 
 
 def _one_row(found: "Prediction") -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from kmeans_sql.cli.group import cli, sql
+from kmeans_sql.cli.options import keep_scaling_option
 from kmeans_sql.cli.session import Session, with_session
 
 DIALECTS = "duckdb|postgresql|tsql"
@@ -19,6 +20,7 @@ dialect_option = click.option("--dialect", metavar=DIALECTS, required=True, help
 @cli.command()
 @dims_option
 @model_option
+@keep_scaling_option
 @with_session
 def install(session: Session, **options: Any) -> None:
     """Install DIST and ST_KMEANS, or a model's refresh procedure.
@@ -54,6 +56,7 @@ def uninstall(session: Session, **options: Any) -> None:
 @click.option("--dialect", metavar=DIALECTS, help="The SQL dialect. Not needed with --model.")
 @dims_option
 @model_option
+@keep_scaling_option
 @with_session
 def sql_install(session: Session, **options: Any) -> None:
     """Print the script that installs the procedures. Only --model connects.
@@ -62,8 +65,9 @@ def sql_install(session: Session, **options: Any) -> None:
     Example:
       kmeans-sql sql install --dialect postgresql --dims 3
     """
-    from kmeans_sql.workflows.install import install_script
+    from kmeans_sql.workflows.install import check_keep_scaling, install_script
 
+    check_keep_scaling(options["model"], options["keep_scaling"])
     if options["model"] is not None:
         with session.connect(read_only=True) as db:
             script = db.sql_install(**options)
@@ -71,7 +75,7 @@ def sql_install(session: Session, **options: Any) -> None:
         raise click.UsageError(f"Give --dialect {DIALECTS}, or --model.")
     else:
         script = install_script(options["dialect"], session.schema, options["dims"])
-    session.show({"sql": script}, script)
+    session.show_sql(script)
 
 
 @sql.command("uninstall")

@@ -92,12 +92,25 @@ class SQLServerCatalog(Engine):
             for name, field in self._describe(select).items()
         ]
 
-    def _declarations(self, table: Table) -> dict[str, str]:
-        """Each column's type, with its collation unless that is the database's."""
-        usual = (None, self._collation)
+    def _declared(self, name: str) -> dict[Column, str]:
+        """A table's columns, each with a COLLATE clause unless it has the database's collation.
+
+        `name` is SQL. Babelfish lists no columns for a temporary table.
+        """
+        temporary = name.startswith("#")
+        rows = self._run(
+            self.dialect.render(
+                "column_types",
+                catalog="tempdb.sys" if temporary else "sys",
+                table=f"OBJECT_ID({self.dialect.text(f'tempdb..{name}' if temporary else name)})",
+            )
+        )
+        spelled = self._column_names(f"SELECT TOP 0 * FROM {name}") if rows else []
         return {
-            name: field.type + f" COLLATE {field.collation}" * (field.collation not in usual)
-            for name, field in self._describe(f"SELECT * FROM {self.sql(table)}").items()
+            Column(column, sql_type, _KINDS.get(sql_type.partition("(")[0], "other")): (
+                "" if collation in (None, self._collation) else f" COLLATE {collation}"
+            )
+            for column, (_, _, sql_type, collation) in zip(spelled, sorted(rows), strict=True)
         }
 
     @cached_property
@@ -123,6 +136,15 @@ class SQLServerCatalog(Engine):
         spelled = self._column_names(f"SELECT TOP 0 * FROM {self.sql(table)}") if rows else []
         return tuple(names.find(name, spelled) or name for (name,) in rows)
 
+    def readable_columns(self, table: Table) -> list[str] | None:
+        may = f"HAS_PERMS_BY_NAME({self.dialect.text(self.sql(table))}, 'OBJECT', 'SELECT'"
+        rows = self._run(
+            f"SELECT name, {may}, QUOTENAME(name), 'COLUMN')\n"
+            f"FROM sys.columns WHERE object_id = {self._id(table)} ORDER BY column_id"
+        )
+        readable = [name for name, allowed in rows if allowed]
+        return readable if 0 < len(readable) < len(rows) else None
+
     def reads(self, select: str, table: Table) -> bool:
         # The dependency views and query plans need rights that an analyst seldom has, so this
         # follows names through the definitions of views, functions and synonyms.
@@ -146,7 +168,7 @@ class SQLServerCatalog(Engine):
         return any(row[24:26] == (table.schema.path[0], table.name) for row in described)
 
     def _view_of(self, table: Table, columns: Collection[str]) -> str | None:
-        """A view that uses one of these columns. SQL Server itself would let it break."""
+        """A view of the table that names one of these. SQL Server itself would let it break."""
         wanted = {"*", *(column.lower() for column in columns)}
         # A quote in the name is doubled in the definition, so search for the longest plain part.
         part = max(table.name.lower().replace('"', "]").split("]"), key=len)
@@ -156,14 +178,6 @@ class SQLServerCatalog(Engine):
             if uses and _is_named(table.schema.path[0], table.name, named):
                 return names.dotted((schema, name))
         return None
-
-    def _cascades(self, table: Table) -> list[str]:
-        """The tables that a DELETE from this one would change."""
-        rows = self._run(
-            "SELECT OBJECT_NAME(parent_object_id) FROM sys.foreign_keys\n"
-            f"WHERE referenced_object_id = {self._id(table)} AND delete_referential_action <> 0"
-        )
-        return [name for (name,) in rows]
 
     def _id(self, table: Table) -> str:
         return f"OBJECT_ID({self.dialect.text(self.sql(table))})"

@@ -1,18 +1,22 @@
 """A pymssql connection that is encrypted, can be interrupted, and explains its errors."""
 
+import os
 import re
 import selectors
+import ssl
 import threading
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
 import pymssql
 import sqlalchemy
 
 from kmeans_sql.engines import server
-from kmeans_sql.engines.base import Row
+from kmeans_sql.engines.base import Row, value_error
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
+from kmeans_sql.sql.dialects.tsql import TSQL
 
 _OPTIONS = ("encryption", "login_timeout", "appname")
 _NEEDLESS = ("driver", "charset", "tds_version")
@@ -21,12 +25,31 @@ _LOOPBACK = (None, "localhost", "127.0.0.1", "::1")
 
 _LOST = {596, 20003, 20004, 20006, 20017, 20047, 40197, 40613}
 _BUSY = {1205, 1222, 3960, 3961, 10928, 10929, 40501}
-_BAD_VALUE = {220, 232, 241, 242, 245, 515, 2628, 3623, 8114, 8115, 8134, 8152}
 _DEPENDED_ON = {547, 3726, 3729, 4922, 5074}
 _TOO_LARGE = {191, 8621, 8623, 8631, 8632}
 _READ_ONLY = 3906
+#: Sources that one statement cannot copy to tempdb in one state, and what to do about them.
+_UNCOPYABLE = {
+    **dict.fromkeys(
+        (41332, 41333),
+        "A memory-optimized table cannot be read in one state with the database's settings. "
+        "Turn READ_COMMITTED_SNAPSHOT on, or copy the rows to an ordinary table first.",
+    ),
+    7420: "A linked server cannot be read under SNAPSHOT. Copy its rows to a local table first.",
+    458: "A typed xml column cannot be copied to tempdb. Leave it out of --keep, or cast it to "
+    "plain xml in a view.",
+}
 
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+@dataclass
+class _Waiting:
+    """What a connection shares with the callback that waits for its server."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    socket: int | None = None
+
+
+_waiting: ContextVar[_Waiting | None] = ContextVar("waiting", default=None)
 
 
 class Connection:
@@ -37,19 +60,22 @@ class Connection:
         if isinstance(target, str) or target.driver != "pymssql":
             url = url.set(query=options(url))
             target = url.render_as_string(hide_password=False)
+            if url.query["encryption"] == "strict":
+                _trust_system_certificates()
         try:
-            self._pooled, self.location = server.connect(target, "mssql+pymssql", {})
+            opened = server.connect(target, "mssql+pymssql", {})
         except BusyError as error:
             raise _refusal(error, url) from None
-        self._driver = cast(Any, self._pooled.driver_connection)
-        self._pooled.detach()
+        self._driver, self.location, self._lent = opened.connection, opened.location, opened.lent
+        if self._lent:
+            self._lent.detach()
         self._driver.autocommit(True)
-        self._stop = threading.Event()
+        self._waiting = _Waiting()
 
     def send(self, sql: str) -> tuple[list[str], list[Row]]:
         """A batch's first column names and rows. If it returns none, its row count."""
-        self._stop.clear()
-        waiting = _stop.set(self._stop)
+        self._waiting.stop.clear()
+        waiting = _waiting.set(self._waiting)
         try:
             cursor = self._driver.cursor(as_dict=False)
             cursor.execute(sql)
@@ -64,15 +90,20 @@ class Connection:
                 self._driver._conn.cancel()
             raise
         finally:
-            _stop.reset(waiting)
+            _waiting.reset(waiting)
 
     def cancel(self) -> None:
         """FreeTDS is not thread-safe, so this only asks the waiting thread to cancel."""
-        self._stop.set()
+        self._waiting.stop.set()
+
+    def sever(self) -> None:
+        if self._waiting.socket is not None:
+            server.sever(self._waiting.socket)
 
     def close(self) -> None:
         self._driver.close()
-        self._pooled.invalidate()
+        if self._lent:
+            self._lent.invalidate()
 
     def explain(self, failure: Exception) -> KMeansError:
         number, text = failure.args if len(failure.args) == 2 else (0, str(failure))
@@ -90,7 +121,19 @@ class Connection:
                 f"SQL Server cannot compile a statement this large (error {number}). "
                 "Lower --k or use fewer --cols."
             )
-        return InputError(message) if number in _BAD_VALUE else DatabaseError(message)
+        if number in _UNCOPYABLE:
+            return InputError(_UNCOPYABLE[number])
+        if number in TSQL.duplicate:
+            return value_error(InputError, f"{message}. Mend the source, or drop that constraint.")
+        return (
+            value_error(InputError, message) if number in TSQL.bad_value else DatabaseError(message)
+        )
+
+
+def _trust_system_certificates() -> None:
+    """pymssql's own OpenSSL looks for them where only Red Hat keeps them."""
+    if found := ssl.get_default_verify_paths().cafile:
+        os.environ.setdefault("SSL_CERT_FILE", found)
 
 
 def options(url: sqlalchemy.URL) -> dict[str, Any]:
@@ -141,14 +184,15 @@ def _plain(log: str) -> str:
 
 def _wait(socket: int) -> None:
     """Wait for the server here rather than in FreeTDS, where Ctrl-C and `cancel` go unseen."""
-    if (stop := _stop.get()) is None:
+    if (waiting := _waiting.get()) is None:
         if _their_wait:
             _their_wait(socket)
         return
+    waiting.socket = socket
     with selectors.DefaultSelector() as selector:
         selector.register(socket, selectors.EVENT_READ)
         while not selector.select(0.1):
-            if stop.is_set():
+            if waiting.stop.is_set():
                 raise pymssql.OperationalError(0, "The statement was cancelled")
 
 

@@ -9,12 +9,13 @@ the model's.
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import pymssql
 import sqlalchemy
 
-from kmeans_sql.engines.base import LOCK_SECONDS, Row, cascade_error, lock_name
-from kmeans_sql.engines.catalog import Schema, Scratch, Table
+from kmeans_sql.engines.base import LOCK_SECONDS, LockName, Row, cascade_error, lock_name
+from kmeans_sql.engines.catalog import Column, Schema, Scratch, Table
 from kmeans_sql.engines.mssql.catalog import SQLServerCatalog
 from kmeans_sql.engines.mssql.connection import Connection
 from kmeans_sql.errors import BusyError, InputError, KMeansError
@@ -24,7 +25,9 @@ from kmeans_sql.sql.dialects.tsql_text import lifted, nested
 
 _READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET DEADLOCK_PRIORITY NORMAL"
 _SETTINGS = (
-    f"SET XACT_ABORT, ANSI_NULL_DFLT_ON ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT {LOCK_SECONDS * 1000}"
+    "SET XACT_ABORT, ANSI_NULL_DFLT_ON ON; SET NOCOUNT OFF;\n"
+    f"IF @@LOCK_TIMEOUT NOT BETWEEN 0 AND {LOCK_SECONDS * 1000} "
+    f"SET LOCK_TIMEOUT {LOCK_SECONDS * 1000}"
 )
 _WRITES_NOTHING = re.compile(r"SELECT\b|DROP TABLE #")
 
@@ -68,12 +71,15 @@ class SQLServerEngine(SQLServerCatalog):
     def cancel(self) -> None:
         self.connection.cancel()
 
+    def _sever(self) -> None:
+        self.connection.sever()
+
     def close(self) -> None:
         self.connection.close()
 
     # Transactions
 
-    def _begin(self, source: Table | None) -> None:
+    def _begin(self, source: Table | None, lock: LockName | None) -> None:
         self._deferred = True
 
     def _open(self) -> None:
@@ -150,61 +156,99 @@ class SQLServerEngine(SQLServerCatalog):
         return super().update(table, match, values)
 
     def create_table(self, table: Table, select: str) -> None:
-        self._fill(table, self._create_empty(table, select), select, " WITH (TABLOCK)")
+        self._open()
+        columns = self._create_empty(self.sql(table), select)
+        self._fill(table, columns, select, " WITH (TABLOCK)")
 
     def replace_table(self, table: Table, select: str) -> None:
-        for child in self._cascades(table):
+        for (child,) in self._run(self.dialect.render("cascades", table=self._id(table))):
+            if child is None:
+                raise InputError(
+                    f"A table that you may not see has a foreign key to {table.name}, so replacing "
+                    "its rows might change that one. Ask for VIEW DEFINITION on it."
+                )
             raise cascade_error(table, child)
-        # A query that reads a temporary table cannot be described, but a table made from it can.
-        sample = Table(table.schema, next(self._scratch_names))
-        columns = self._create_empty(sample, select)
-        self.drop_table(sample)
-        changes = self._changes(table, columns)
+        columns = self._shape(table.schema, select)
+        changes = self._changes(table, select, columns)
         # With row locks, a reader in the middle of its scan would see old rows and new ones.
         self.query(f"DELETE FROM {self.sql(table)} WITH (TABLOCKX)")
+        self.confirm_rows(table, 0)
         for change in changes:
             self.query(f"ALTER TABLE {self.sql(table)} {change}")
         # No bulk load here: it would take new pages, and leave the emptied ones unused.
         self._fill(table, columns, select)
 
-    def _create_empty(self, table: Table, select: str) -> dict[str, str]:
-        """Make a table that can hold the query's rows, and return its columns' declarations."""
-        name, (prefix, rows) = self.sql(table), nested(select)
-        self._open()
+    def drop_table(self, table: Table) -> None:
+        if view := self._view_of(table, [table.name]):
+            raise InputError(f"The view {view} reads {table.name}. Change or drop the view.")
+        super().drop_table(table)
+
+    def _shape(self, schema: Schema, select: str) -> dict[Column, str]:
+        """The columns of a query. One that reads a temporary table cannot be described.
+
+        A table made from it can. Making a permanent one would block everyone's reads of the
+        catalog until the commit, so that is only for Babelfish, where it does not.
+        """
+        name = next(self._scratch_names)
+        self._temporary.append(f"#{name}")
+        columns = self._create_empty(f"#{name}", select)
+        self._run(f"DROP TABLE #{name}")
+        if not columns:
+            self._open()
+            columns = self._create_empty(self.sql(Table(schema, name)), select)
+            super().drop_table(Table(schema, name))
+        return columns
+
+    def _create_empty(self, name: str, select: str) -> dict[Column, str]:
+        """Make a table that can hold the query's rows, and return its columns and collations."""
+        prefix, rows = nested(select)
         # Through the outer join, no column inherits IDENTITY or NOT NULL.
         self._run(
             f"{prefix}SELECT TOP 0 shape.* INTO {name}\n"
             f"FROM (SELECT 1 AS one) AS anchor LEFT JOIN {rows} AS shape ON 1 = 0"
         )
-        columns = self._declarations(table)
-        # A rowversion column takes no values but its own.
-        for column in [column for column in columns if columns[column] == "timestamp"]:
-            columns[column] = "binary(8)"
-            self._run(f"ALTER TABLE {name} DROP COLUMN {self.dialect.quote(column)}")
-            self._run(f"ALTER TABLE {name} ADD {self.dialect.quote(column)} binary(8)")
+        columns = {}
+        for column, collation in self._declared(name).items():
+            # A rowversion column takes no values but its own.
+            if column.type == "timestamp":
+                column = replace(column, type="binary(8)")
+                self._run(f"ALTER TABLE {name} DROP COLUMN {self.dialect.quote(column.name)}")
+                self._run(f"ALTER TABLE {name} ADD {self.dialect.quote(column.name)} binary(8)")
+            columns[column] = collation
         return columns
 
-    def _changes(self, table: Table, new: Mapping[str, str]) -> list[str]:
-        """The ALTER TABLE clauses that give a table these columns."""
-        quote = self.dialect.quote
-        current = self._declarations(table)
-        old = {name.lower(): declared for name, declared in current.items()}
-        kept = {name.lower() for name in new}
-        dropped = [name for name in current if name.lower() not in kept]
+    def _changes(self, table: Table, select: str, new: Mapping[Column, str]) -> list[str]:
+        """The ALTER TABLE clauses that make room for the `new` columns of a query."""
+        quote, spelled = self.dialect.quote, {column.name.lower(): column.name for column in new}
+        old = {
+            replace(column, name=spelled.get(column.name.lower(), column.name)): collation
+            for column, collation in self._declared(self.sql(table)).items()
+        }
+        types = self._next_types(select, list(new), list(old))
+        dropped = [column.name for column in old if column.name not in types]
         if dropped and (view := self._view_of(table, dropped)):
             raise InputError(
                 f"The view {view} uses columns that {table.name} would lose: {', '.join(dropped)}. "
                 "Change or drop it, or use another --model."
             )
-        return [
-            f"{'ALTER COLUMN' if name.lower() in old else 'ADD'} {quote(name)} {declared}"
-            for name, declared in new.items()
-            if old.get(name.lower()) != declared
-        ] + [f"DROP COLUMN {quote(name)}" for name in dropped]
+        changes, present = [], {column.name: column for column in old}
+        for column, collation in new.items():
+            earlier, name = present.get(column.name), quote(column.name)
+            declared = f"{name} {types[column.name]}{collation}"
+            if earlier is None:
+                changes.append(f"ADD {declared}")
+            elif (earlier.type, old[earlier]) == (types[column.name], collation):
+                continue
+            elif earlier.resized(column) or earlier.kind == column.kind in ("number", "text"):
+                changes.append(f"ALTER COLUMN {declared}")
+            else:
+                # Even an empty column can be altered only to a type that its own converts to.
+                changes += [f"DROP COLUMN {name}", f"ADD {declared}"]
+        return changes + [f"DROP COLUMN {quote(name)}" for name in dropped]
 
-    def _fill(self, table: Table, columns: Iterable[str], select: str, hint: str = "") -> None:
+    def _fill(self, table: Table, columns: Iterable[Column], select: str, hint: str = "") -> None:
         prefix, rows = nested(select)
-        listed = ", ".join(map(self.dialect.quote, columns))
+        listed = ", ".join(self.dialect.quote(column.name) for column in columns)
         self.query(
             f"{prefix}INSERT INTO {self.sql(table)}{hint} ({listed})\nSELECT * FROM {rows} AS fresh"
         )

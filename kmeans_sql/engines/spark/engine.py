@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from kmeans_sql.engines.base import Row
+from kmeans_sql.engines.base import LockName, Row
 from kmeans_sql.engines.catalog import Schema, Scratch, Table
 from kmeans_sql.engines.spark.catalog import SparkCatalog
 from kmeans_sql.engines.spark.ledger import Ledger
@@ -50,7 +50,7 @@ class SparkEngine(SparkCatalog):
 
     # Transactions
 
-    def _begin(self, source: Table | None) -> None:
+    def _begin(self, source: Table | None, lock: LockName | None) -> None:
         self._now = Transaction(self)
         self._session.addTag(self._tag)
         self._workspace = Workspace(self._session)
@@ -105,6 +105,13 @@ class SparkEngine(SparkCatalog):
 
     def expect(self, rows: int, products: int) -> None:
         self._workspace.source_rows = rows
+
+    def settings(self) -> dict[str, str]:
+        return {"TimeZone": self.value("SELECT current_timezone()")}
+
+    def use_settings(self, settings: Mapping[str, str]) -> None:
+        if "TimeZone" in settings:
+            self._workspace.fixed["spark.sql.session.timeZone"] = settings["TimeZone"]
 
     # Scratch tables
 
@@ -161,7 +168,15 @@ class SparkEngine(SparkCatalog):
         with self._changing():
             self.query(f"CREATE TABLE {self.new_name(table)} AS\n{select}")
 
-    replace_table = create_table
+    def replace_table(self, table: Table, select: str) -> None:
+        # A view fails on a column that has become wider than it was.
+        new = self.columns(select)
+        types = self._next_types(select, new, self.columns(f"SELECT * FROM {self.written(table)}"))
+        if any(types[column.name] != column.type for column in new):
+            quoted = {self.dialect.quote(name): sql_type for name, sql_type in types.items()}
+            casts = ", ".join(f"CAST({name} AS {to}) AS {name}" for name, to in quoted.items())
+            select = f"SELECT {casts} FROM (\n{select}\n) AS fresh"
+        self.create_table(table, select)
 
     def drop_table(self, table: Table) -> None:
         with self._changing() as now:
@@ -195,7 +210,7 @@ class SparkEngine(SparkCatalog):
             count = self.count(f"(SELECT 1 FROM {relation} WHERE {condition})")
             shape = {"relation": relation, "columns": self.columns(f"SELECT * FROM {relation}")}
             rows = self.dialect.render("updated", **shape, condition=condition, values=values)
-            self.replace_table(table, rows)
+            self.create_table(table, rows)
             return count
 
     def delete(self, table: Table, match: Mapping[str, Value]) -> None:

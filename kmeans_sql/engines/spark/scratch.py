@@ -34,6 +34,8 @@ class Workspace:
         self._rows: dict[str, int] = {}
         #: The rows of the source, once they have been counted.
         self.source_rows: int | None = None
+        #: Settings for every statement, besides those that suit its size.
+        self.fixed: dict[str, str] = {}
         self._own: dict[str, str | None] = {}
         self._set: dict[str, str] = {}
 
@@ -41,7 +43,7 @@ class Workspace:
         """Choose the settings for a statement."""
         if not re.match(r"SELECT|INSERT|CREATE TABLE|WITH", sql):
             return
-        settings, rows = dict(_ALWAYS), self.source_rows
+        settings, rows = _ALWAYS | self.fixed, self.source_rows
         if sizes := self._sizes(sql):
             # With the sizes known, planning again after each stage would only add jobs.
             settings["spark.sql.adaptive.enabled"], rows = "false", max(sizes)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
 
+from kmeans_sql.engines.base import value_error
 from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
 
 if TYPE_CHECKING:
@@ -62,7 +63,13 @@ class Link:
         if re.search("FILE_NOT_EXIST|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", text):
             return BusyError(f"Rows were lost or replaced during the run. Try again. {message}")
         if "SQLSTATE: 22" in text:
-            return InputError(message)
+            return value_error(InputError, message)
+        if "SQLSTATE: P0" in text:
+            return value_error(DatabaseError, message)
+        if re.search("NOT_SUPPORTED_WITH_SERVERLESS|CONFIG_NOT_AVAILABLE", text):
+            return InputError(
+                f"{message} Serverless compute refuses what a run needs. Use a classic cluster."
+            )
         return DatabaseError(message)
 
 

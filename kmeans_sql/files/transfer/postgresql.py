@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from psycopg import Copy
 
 from kmeans_sql.engines.catalog import Table
-from kmeans_sql.engines.postgresql import PostgreSQLEngine
+from kmeans_sql.engines.postgresql.engine import PostgreSQLEngine
 from kmeans_sql.files.quoting import literal
 from kmeans_sql.files.scans import temporary_file
 from kmeans_sql.files.transfer.server import ZONED, ServerTransfer

@@ -3,18 +3,32 @@
 import re
 
 from kmeans_sql.sql.dialect import Dialect
-from kmeans_sql.sql.dialects.tsql_text import nested
+from kmeans_sql.sql.dialects.tsql_text import ascii_literal, nested, with_ascii_literals
 
 
 class _TransactSQL(Dialect):
     #: For its templates.
     nested = staticmethod(nested)
+    #: The numbers of the errors whose message may quote a value of some row.
+    bad_value = (220, 232, 241, 242, 245, 515, 2628, 3623, 8114, 8115, 8134, 8152)
+    duplicate = (2601, 2627)
 
     def text(self, value: str) -> str:
         # In a literal, a backslash before a line break is a continuation, and both are dropped.
         literal = super().text
         first, *rest = map(literal, re.split(r"(?<=\\)(?=[\r\n])", value))
         return f"(CAST({first} AS {self.text_type}) + {' + '.join(rest)})" if rest else first
+
+    # On Windows, sqlcmd reads a file in the current code page, so what is printed is ASCII.
+
+    def printed_query(self, select: str) -> str:
+        return with_ascii_literals(select)
+
+    def printed_batch(self, batch: str) -> str:
+        if batch.isascii():
+            return batch
+        text = ascii_literal("'" + batch.replace("'", "''") + "'")
+        return f"DECLARE @batch NVARCHAR(MAX) = {text};\nEXEC (@batch);"
 
 
 TSQL = _TransactSQL(

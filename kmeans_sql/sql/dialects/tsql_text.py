@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from kmeans_sql.errors import DatabaseError
 
 _TOKEN = re.compile(r"""--[^\r\n]*|/\*|'(?:[^']|'')*'|"(?:[^"]|"")*"|\[(?:[^]]|]])*]|[\w@#$]+|\S""")
+_BEYOND_ASCII = r"[^\x00-\x7f]+"
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
@@ -70,6 +71,25 @@ def mentions(sql: str) -> set[tuple[str, str]]:
             found.add((before if last == "." and before != "." else "", word))
         before, last = last, word
     return found
+
+
+def ascii_literal(literal: str) -> str:
+    """An expression for a quoted string, in which NCHAR spells each character beyond ASCII."""
+
+    def spelled(found: re.Match[str]) -> str:
+        units = memoryview(found[0].encode("utf-16")).cast("H")[1:]
+        return f"' + {' + '.join(f'NCHAR({unit})' for unit in units)} + N'"
+
+    return f"(CAST(N'' AS NVARCHAR(MAX)) + N{re.sub(_BEYOND_ASCII, spelled, literal)})"
+
+
+def with_ascii_literals(sql: str) -> str:
+    """A query whose strings read the same in any code page."""
+    for token in reversed(list(tokens(sql))):
+        if token[0][0] == "'" and not token[0].isascii():
+            start = token.start() - (re.search(r"(?i)\bN\Z", sql[: token.start()]) is not None)
+            sql = sql[:start] + ascii_literal(token[0]) + sql[token.end() :]
+    return sql
 
 
 def tokens(sql: str) -> Iterator[re.Match[str]]:

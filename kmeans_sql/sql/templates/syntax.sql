@@ -33,6 +33,17 @@ CASE {{ position }}{% for value in values %} WHEN {{ loop.index }} THEN {{ value
 {# Whether a date or time is the one that `as_text` once wrote, in whatever time zone or style. #}
 {% macro is_moment(value, type, text) %}{{ value }} = CAST({{ text | literal }} AS {{ type }}){% endmacro %}
 
+{# Whether a value would change, or could not be stored, in a column of another type. #}
+{% macro misfit(value, type, other) %}
+{% set stored = sql.try_cast(value, other) %}
+CASE WHEN {{ value }} IS NULL OR {{ stored }} = {{ value }} AND {{ sql.try_cast(stored, type) }} = {{ value }} THEN 0 ELSE 1 END = 1
+{%- endmacro %}
+
+{# A float as text for a message, to six digits. #}
+{% macro figure(value) %}printf('%.6g', {{ value }}){% endmacro %}
+
+{% macro try_cast(value, type) %}TRY_CAST({{ value }} AS {{ type }}){% endmacro %}
+
 {% macro inline_table(rows, name, columns) %}
 (VALUES
 {% for row in rows %}

@@ -7,3 +7,20 @@
 {% macro pick(position, values) %}(ARRAY[{{ values | join(", ") }}])[{{ position }}]{% endmacro %}
 
 {% macro as_text(value, type="") %}(CAST({{ value }} AS TEXT) COLLATE "C"){% endmacro %}
+
+{# There is no such cast, so the caller must catch the data exception. #}
+{% macro try_cast(value, type) %}CAST({{ value }} AS {{ type }}){% endmacro %}
+
+{# The advisory lock of a name. #}
+{% macro lock_key(name) %}('x' || left(md5({{ name }}), 16))::bit(64)::bigint{% endmacro %}
+
+{# Whether the session would wait longer for a lock. A shorter limit of its own is kept. #}
+{% macro waits_longer(seconds) %}
+current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '{{ seconds }} s'
+{%- endmacro %}
+
+{% macro limit_lock_waits(seconds) %}
+set_config('lock_timeout', '{{ seconds }}s', true) WHERE {{ waits_longer(seconds) }}
+{%- endmacro %}
+
+{% macro figure(value) %}to_char({{ value }}, '9.99999EEEE')::float8::text{% endmacro %}

@@ -1,16 +1,17 @@
 {# The rows of the centroids table, as `results/publish.py` and `results/describe.py` make them.
-   `centers` has a row for each cluster and dimension. #}
+   `centers` has a row for each cluster and dimension. A cosine centre is only a direction, so it
+   is described at the length of a typical row. #}
 {% set rows = [] %}
 {% for feature in features %}
 {% set number = loop.index %}
 {% for axis in feature.axes %}
 {% set level = feature.levels[loop.index0] if feature.kind == "category" else none %}
-{{- rows.append([rows | length + 1, number, feature.column, level, axis.shift, axis.scale, axis.mean, axis.deviation] | map("literal") | list) or "" -}}
+{{- rows.append([rows | length + 1, number, feature.column, level] | map("literal") | list) or "" -}}
 {% endfor %}
 {% endfor %}
 SELECT
     described.cluster_id,
-    clusters.label
+    labels.label
 {%- for feature in features %},
 {% if feature.kind == "ordinal" %}
 {% set value = "value" ~ loop.index0 %}
@@ -47,16 +48,23 @@ FROM (
             FROM (
                 SELECT
                     cluster_id, axes.dimension, feature, name, CAST(level AS {{ dialect.text_type }}) AS level, deviation,
-                    {{ stretch | literal ~ " * " if stretch != 1 }}coordinate * scale + shift - mean AS excess,
+                    {{ "stretch * " if angles }}coordinate * scale + shift - mean AS excess,
                     CASE WHEN ABS(coordinate * scale + shift) > {{ tiny | literal }} THEN coordinate * scale + shift ELSE 0 END AS value
                 FROM {{ centers }} AS centers
-                JOIN {{ indented(sql.inline_table(rows, "axes", ["dimension", "feature", "name", "level", "shift", "scale", "mean", "deviation"]), 16) }}
-                    ON axes.dimension = centers.dimension
+                JOIN {{ axes }} AS axes ON axes.dimension = centers.dimension
+                JOIN {{ indented(sql.inline_table(rows, "meanings", ["dimension", "feature", "name", "level"]), 16) }}
+                    ON meanings.dimension = centers.dimension
+{% if angles %}
+                CROSS JOIN (
+                    SELECT SQRT(SUM(((mean - shift) * (mean - shift) + deviation * deviation) / scale / scale)) AS stretch
+                    FROM {{ axes }} AS axes
+                ) AS typical
+{% endif %}
             ) AS unscaled
         ) AS measured
         WHERE commonest = 1
     ) AS traits
     GROUP BY cluster_id
 ) AS described
-JOIN {{ clusters }} AS clusters ON clusters.model = {{ model | literal }} AND clusters.cluster_id = described.cluster_id
+JOIN {{ labels }} AS labels ON labels.cluster_id = described.cluster_id
 LEFT JOIN {{ sizes }} AS sizes ON sizes.cluster_id = described.cluster_id

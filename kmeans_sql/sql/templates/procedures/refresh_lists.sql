@@ -1,16 +1,17 @@
 {# What both dialects' refresh declares and checks. #}
-{% set counts = ["earlier_rows", "rows", "skipped"] + (["repeated_before", "repeated_after", "moved", "new", "gone"] if moves else []) %}
+{% set counts = ["earlier_rows", "rows", "skipped", "changed", "moved_centers", "repeated_before", "repeated_after", "moved", "new", "gone"] %}
 
-{# Each table that is written: its name, its qualified name and its number of columns. #}
+{# Each table that is written: its name, its qualified name, its number of columns and whether it
+   is partitioned. #}
 {% macro owned() %}
 {% set rows = [] %}
-{% for output in outputs.values() %}{{ rows.append([output.name, output.sql, output.columns | length] | map("literal") | list) or "" }}{% endfor %}
-{{ sql.inline_table(rows, "outputs", ["name", "relation", "width"]) }}
+{% for output in outputs.values() %}{{ rows.append([output.name, output.sql, output.columns | length, output.is_partitioned] | map("literal") | list) or "" }}{% endfor %}
+{{ sql.inline_table(rows, "outputs", ["name", "relation", "width", "partitioned"]) }}
 {%- endmacro %}
 
-{# Each source column of the clusters table, and its name there. #}
-{% macro copied() %}
+{# The type that each of some columns had when the procedure was compiled. #}
+{% macro compiled(types) %}
 {% set rows = [] %}
-{% for pair in published.items() %}{{ rows.append(pair | map("literal") | list) or "" }}{% endfor %}
-{{ sql.inline_table(rows, "copied", ["name", "published_name"]) }}
+{% for pair in types.items() %}{{ rows.append(pair | map("literal") | list) or "" }}{% endfor %}
+{{ sql.inline_table(rows, "compiled", ["name", "type"]) }}
 {%- endmacro %}

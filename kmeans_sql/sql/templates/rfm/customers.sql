@@ -1,4 +1,14 @@
-{# A row for each customer. A refund lowers the total, but is no purchase. #}
+{# A row for each customer. A refund lowers the total, but is no purchase. With order numbers, an
+   order's lines of one day are a refund if they add up to less than nothing. #}
+{% if order %}
+{% set lines %}
+SELECT customer_id, order_id, ordered_on, SUM(paid) AS paid, COUNT(*) AS line_count
+FROM (
+{{ lines }}
+) AS single_lines
+GROUP BY customer_id, order_id, ordered_on, CASE WHEN order_id IS NULL AND paid < 0 THEN 1 ELSE 0 END
+{%- endset %}
+{% endif %}
 SELECT
     customer_id AS {{ key | quote }},
     {{ sql.days_between("last_purchase", as_of or "MAX(last_purchase) OVER ()") }} AS recency,
@@ -10,7 +20,7 @@ FROM (
         MAX(CASE WHEN paid >= 0 THEN ordered_on END) AS last_purchase,
 {% if order %}
         COUNT(DISTINCT CASE WHEN paid >= 0 THEN order_id END)
-            + COUNT(CASE WHEN paid >= 0 AND order_id IS NULL THEN 1 END) AS purchases,
+            + CAST(SUM(CASE WHEN paid >= 0 AND order_id IS NULL THEN line_count ELSE 0 END) AS INTEGER) AS purchases,
 {% else %}
         COUNT(CASE WHEN paid >= 0 THEN 1 END) AS purchases,
 {% endif %}

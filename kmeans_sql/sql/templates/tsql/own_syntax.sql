@@ -48,6 +48,8 @@ CAST({{ value }} AS NVARCHAR(4000))
 {# Here it is the text that no setting changes, and reading it back that one does. #}
 {% macro is_moment(value, type, text) %}{{ as_text(value, type) }} = {{ text | literal }}{% endmacro %}
 
+{% macro figure(value) %}CAST({{ value }} AS NVARCHAR(40)){% endmacro %}
+
 {% macro days_between(earlier, later) %}DATEDIFF(DAY, {{ earlier }}, {{ later }}){% endmacro %}
 
 {# SQUARE names each operand once, which halves the count that error 8632 limits. #}

@@ -17,8 +17,8 @@ PERFORM {{ ("PRAGMA:TABLE: " ~ table ~ " (" ~ columns | join(", ") ~ ")") | lite
 {%- endmacro %}
 
 {# The driver's update and its farthest points, with each point as an array. #}
-{% macro next_centers(update, xs) %}
-SELECT cluster, ARRAY[{{ xs | join(", ") }}]
+{% macro next_centers(update, xs, weights=false) %}
+SELECT cluster, {{ "weight, " if weights }}ARRAY[{{ xs | join(", ") }}]
 FROM (
     {{ update }}
 ) AS means
@@ -33,11 +33,18 @@ WHERE gap > 0
 {%- endmacro %}
 
 {# One update, from v_centers to v_next. `update` and `farthest` have FOR loop over those two.
-   v_empty is left with the clusters that no point was found for. #}
-{% macro advance(update, farthest, k) %}
+   v_empty is left with the clusters that no point was found for and, if asked, v_weights with
+   what each centre attracted. #}
+{% macro advance(update, farthest, k, weights=false) %}
 v_next := v_centers;
 v_empty := ARRAY(SELECT generate_series(1, {{ k }}));
+{% if weights %}
+v_weights := NULL;
+FOR v_cluster, v_weight, v_point IN{{ update }}LOOP
+    v_weights[v_cluster] := v_weight;
+{% else %}
 FOR v_cluster, v_point IN{{ update }}LOOP
+{% endif %}
     v_next[v_cluster:v_cluster] := ARRAY[v_point];
     v_empty := array_remove(v_empty, v_cluster);
 END LOOP;

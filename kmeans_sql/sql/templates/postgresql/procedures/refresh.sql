@@ -2,7 +2,18 @@
 {% from "procedures/folds.sql" import declare_folds %}
 {% import "procedures/refresh_parts.sql" as p with context %}
 {% import "procedures/refresh_lists.sql" as lists with context %}
-{% macro lock_key(text) %}('x' || left(md5({{ text }}), 16))::bit(64)::bigint{% endmacro %}
+{% import "conditions.sql" as conditions %}
+{% macro retyped(table, expected) %}
+SELECT compiled.name INTO v_message
+FROM {{ lists.compiled(expected) }}
+JOIN pg_catalog.pg_attribute ON attrelid = to_regclass({{ table | literal }}) AND attname = compiled.name
+JOIN pg_catalog.pg_type AS own ON own.oid = atttypid
+JOIN pg_catalog.pg_type AS base ON base.oid = COALESCE(NULLIF(own.typbasetype, 0), own.oid)
+WHERE base.typnamespace = 'pg_catalog'::regnamespace AND format_type(base.oid, GREATEST(own.typtypmod, atttypmod)) <> compiled.type;
+IF FOUND THEN
+    {{ p.fail("failed", "v_message || " ~ errors.retyped | literal) }}
+END IF;
+{%- endmacro %}
 {% set steps %}{% include "procedures/refresh_steps.sql" %}{% endset %}
 CREATE OR REPLACE PROCEDURE {{ qualified(name) }}(force boolean DEFAULT false)
 LANGUAGE plpgsql
@@ -19,6 +30,17 @@ DECLARE
     v_state text;
     v_message text;
     v_now timestamp;
+    v_seen timestamp;
+    v_features jsonb;
+    v_layout jsonb;
+    v_role text;
+    v_shift float8[];
+    v_factor float8[];
+{% if filled %}
+    v_fill float8[];
+{% endif %}
+    v_weight float8;
+    v_weights float8[];
     v_cluster integer;
     v_point float8[];
     v_centers float8[];
@@ -38,6 +60,11 @@ DECLARE
     v_unseen text;
 {% endif %}
 BEGIN
+    -- The caller's settings return at the end.
+    SELECT jsonb_object_agg(name, current_setting(name)) INTO v_settings
+    FROM unnest(ARRAY['plan_cache_mode', 'jit', 'lock_timeout', 'work_mem', 'extra_float_digits', 'TimeZone', 'DateStyle', 'IntervalStyle']) AS name;
+    PERFORM {{ sql.limit_lock_waits(lock_seconds) }};
+
     IF (SELECT MAX(version) FROM {{ book("format") }}) <> {{ format }} THEN
         {{ p.fail("failed", errors.format | literal) }}
     END IF;
@@ -55,23 +82,22 @@ BEGIN
     VALUES (v_run_id, {{ model | literal }}, 'refresh', 'started', {{ p.now }});
     IF v_can_commit THEN
         COMMIT;
+        PERFORM {{ sql.limit_lock_waits(lock_seconds) }};
     END IF;
 
     BEGIN
-        -- A custom plan has the centres as constants. The caller's settings return at the end.
-        SELECT jsonb_object_agg(name, current_setting(name)) INTO v_settings
-        FROM unnest(ARRAY['plan_cache_mode', 'jit', 'lock_timeout', 'work_mem']) AS name;
+        -- A custom plan has the centres as constants.
         SET LOCAL plan_cache_mode = force_custom_plan;
         SET LOCAL jit = off;
-        SET LOCAL lock_timeout = '{{ lock_seconds }}s';
         SET LOCAL work_mem = '64MB';
+        SET LOCAL extra_float_digits = 3;
 
         -- One lock shows that this run is alive, and the other keeps other runs off the model.
-        PERFORM pg_advisory_xact_lock({{ lock_key(run_lock | literal ~ " || v_run_id") }});
-        IF NOT pg_try_advisory_xact_lock({{ lock_key(model_lock | literal) }}) THEN
+        PERFORM pg_advisory_xact_lock({{ sql.lock_key(run_lock | literal ~ " || v_run_id") }});
+        IF NOT pg_try_advisory_xact_lock({{ sql.lock_key(model_lock | literal) }}) THEN
             RAISE lock_not_available USING MESSAGE = {{ errors.busy | literal }};
         END IF;
-        SELECT fitted_rows INTO v_earlier_rows
+        SELECT fitted_rows, fitted_at, features::jsonb, layout::jsonb INTO v_earlier_rows, v_seen, v_features, v_layout
         FROM {{ book("models") }}
         WHERE model = {{ model | literal }} AND revision = {{ revision | literal }}
         FOR UPDATE;
@@ -85,7 +111,7 @@ BEGIN
         WHERE NOT EXISTS (
             SELECT FROM {{ book("tables") }} AS registry, pg_catalog.pg_class AS c
             WHERE registry.table_schema = '' AND registry.table_name = outputs.name AND registry.model = {{ model | literal }}
-                AND c.oid = to_regclass(outputs.relation) AND c.relkind IN ('r', 'p')
+                AND c.oid = to_regclass(outputs.relation) AND c.relkind = CASE outputs.partitioned WHEN 1 THEN 'p' ELSE 'r' END::"char"
                 AND outputs.width = (SELECT COUNT(*) FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
                 AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd'))
         );
@@ -93,26 +119,39 @@ BEGIN
             {{ p.fail("failed", "v_message || " ~ errors.altered | literal) }}
         END IF;
 
-        -- The source is read once.
-        CREATE TEMPORARY TABLE {{ p.temporary("source") }} AS
-        {{ copy | nest(8) }};
-        {{ p.describe_table("source") }}
-        WITH types AS (
-            SELECT attrelid, attname, COALESCE(NULLIF(typbasetype, 0), atttypid) AS type_id, GREATEST(typtypmod, atttypmod) AS modifier
-            FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type ON pg_type.oid = atttypid
-        )
-        SELECT copied.name INTO v_message
-        FROM {{ indented(lists.copied(), 8) }}
-        JOIN types AS today ON today.attrelid = to_regclass('{{ p.temporary("source") }}') AND today.attname = copied.name
-        JOIN types AS published ON published.attrelid = to_regclass({{ outputs.clusters.sql | literal }}) AND published.attname = copied.published_name
-        WHERE (today.type_id, today.modifier) <> (published.type_id, published.modifier);
+        SELECT outputs.name INTO v_message
+        FROM {{ indented(lists.owned(), 8) }}
+        WHERE {{ indented(conditions.holds(conditions.hides_rows(), "to_regclass(outputs.relation)"), 8) }};
         IF FOUND THEN
-            {{ p.fail("failed", "v_message || " ~ errors.retyped | literal) }}
+            {{ p.fail("failed", "v_message || " ~ errors.hidden | literal) }}
         END IF;
+
+        -- The source means what it did in the fit: the same time zone, and the same tables.
+        PERFORM set_config(key, value, true) FROM jsonb_each_text(v_layout #> '{context,settings}') WHERE v_settings ? key;
+        SELECT key INTO v_message
+        FROM jsonb_each_text(v_layout #> '{context,tables}')
+        WHERE to_regclass(quote_ident(key)) <> COALESCE(to_regclass(format('%I.%I', COALESCE(NULLIF(value, ''), {{ home | literal }}), key))::oid, 0);
+        IF FOUND THEN
+            {{ p.fail("failed", "v_message || " ~ errors.other_table | literal) }}
+        END IF;
+
+        -- It is read once. The view's dependencies show whether row security limits this role.
+        CREATE TEMPORARY VIEW {{ p.temporary("view") }} AS
+        {{ copy | nest(8) }};
+        {{ p.describe_table("view") }}
+{% set limited %}{% with view = "to_regclass('" ~ p.temporary("view") ~ "')" %}{% include "limited_role.sql" %}{% endwith %}{% endset %}
+        {{ p.read(["role"], limited | trim) | indent(8) }}
+        {{ indented(p.keep("source", "SELECT * FROM " ~ p.temporary("view")), 8) }}
+        DROP VIEW {{ p.temporary("view") }};
+        {{ indented(retyped(p.temporary("source"), types), 8) }}
+        {{ indented(retyped(outputs.clusters.sql, published_types), 8) }}
 
         {{ indented(steps | trim, 8) }}
 
-        DROP TABLE {% for table in ["source", "points", "shifts", "scored", "sizes"] %}{{ ", " if not loop.first }}{{ p.temporary(table) }}{% endfor %};
+        UPDATE {{ book("models") }} SET layout = jsonb_set(v_layout, '{context,limited_role}', to_jsonb(v_role))::text
+        WHERE model = {{ model | literal }} AND {{ p.earlier_role }} IS DISTINCT FROM v_role;
+
+        DROP TABLE {% for table in ["source", "stored", "spreads", "axes", "points", "start", "attracted", "shifts", "labels", "scored", "sizes"] %}{{ ", " if not loop.first }}{{ p.temporary(table) }}{% endfor %};
 {% if moves %}
         IF v_moved IS NOT NULL THEN
             DROP TABLE {{ p.temporary("changes") }};
@@ -128,7 +167,8 @@ BEGIN
     -- All of that is undone. Record why, and fail, so that the scheduler sees it.
     UPDATE {{ book("runs") }}
     SET status = CASE v_state WHEN 'KM004' THEN 'refused' WHEN '57014' THEN 'interrupted' ELSE 'failed' END,
-        finished_at = {{ p.now }}, message = v_message
+        finished_at = {{ p.now }},
+        message = CASE WHEN left(v_state, 2) IN ('22', 'P0', '38', '39') AND v_state <> '22000' THEN {{ errors.refused_value | literal }} ELSE v_message END
     WHERE run_id = v_run_id;
     IF v_can_commit THEN
         COMMIT;

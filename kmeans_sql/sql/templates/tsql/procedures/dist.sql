@@ -1,4 +1,5 @@
-{% set id = "OBJECT_ID(" ~ qualified(dist) | literal ~ ")" %}
+{% from "procedures/parts.sql" import object_id %}
+{% set id = object_id(schema, dist) %}
 {% set definition %}
 FUNCTION {{ qualified(dist) }} (@{{ (a + b) | join(" FLOAT, @") }} FLOAT)
 RETURNS FLOAT

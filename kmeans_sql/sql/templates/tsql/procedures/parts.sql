@@ -29,3 +29,8 @@ FROM (
     SELECT cluster, {{ xs | join(", ") }} FROM {{ prefix }}_centers
 ) AS changed;
 {%- endmacro %}
+
+{# A name with no schema would also be looked for in dbo. #}
+{% macro object_id(schema, name) %}
+OBJECT_ID({{ dialect.quote(schema[-1], name) | literal if schema else "QUOTENAME(SCHEMA_NAME()) + " ~ ("." ~ name | quote) | literal }})
+{%- endmacro %}

@@ -1,4 +1,5 @@
 {# The first batch: after it, the procedure exists and is ours to alter. #}
+{% from "procedures/parts.sql" import object_id %}
 {% include "procedures/guard.sql" %}
 
 
@@ -7,5 +8,5 @@
 
 
 {% endif %}
-IF OBJECT_ID({{ qualified(name) | literal }}) IS NULL
+IF {{ object_id(schema, name) }} IS NULL
     EXEC ({{ ("CREATE PROCEDURE " ~ qualified(name) ~ " AS RETURN 1; -- " ~ mark) | literal }});

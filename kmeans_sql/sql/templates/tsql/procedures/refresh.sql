@@ -5,6 +5,16 @@
 {% macro lock(resource) %}
 EXEC @status = sp_getapplock @Resource = {{ resource }}, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 0;
 {%- endmacro %}
+{% macro retyped(catalog, name, expected) %}
+{% set table = "OBJECT_ID(" ~ name | literal ~ ")" %}
+{% set listed %}{% include "column_types.sql" %}{% endset %}
+SELECT @message = MIN(compiled.name)
+FROM {{ lists.compiled(expected) }}
+JOIN (
+    {{ indented(listed | trim) }}
+) AS today ON today.name = compiled.name COLLATE DATABASE_DEFAULT
+WHERE today.type <> compiled.type COLLATE DATABASE_DEFAULT
+{%- endmacro %}
 {% set checks %}
 -- One lock shows that this run is alive, and the other keeps other runs off the model.
 SET @message = {{ run_lock | literal }} + @run_id;
@@ -13,7 +23,8 @@ SET @message = {{ run_lock | literal }} + @run_id;
 {% call p.when("@status < 0 OR EXISTS (SELECT 1 FROM " ~ book("models") ~ " WHERE model = " ~ model | literal ~ " AND fitted_at <> @seen)") %}
 {{ p.fail("busy", errors.busy | literal) }}
 {% endcall %}
-SELECT @earlier_rows = fitted_rows FROM {{ book("models") }} WHERE model = {{ model | literal }} AND revision = {{ revision | literal }};
+SELECT @earlier_rows = fitted_rows, @features = features, @layout = layout
+FROM {{ book("models") }} WHERE model = {{ model | literal }} AND revision = {{ revision | literal }};
 {% call p.when("@earlier_rows IS NULL") %}
 {{ p.fail("failed", errors.redefined | literal) }}
 {% endcall %}
@@ -23,30 +34,36 @@ SELECT @message = MIN(outputs.name)
 FROM {{ lists.owned() }}
 WHERE NOT EXISTS (SELECT 1 FROM {{ book("tables") }} WHERE table_schema = N'' AND table_name = outputs.name AND model = {{ model | literal }})
     OR outputs.width <> (SELECT COUNT(*) FROM sys.columns WHERE object_id = OBJECT_ID(outputs.relation, 'U'))
-    OR EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(outputs.relation) AND delete_referential_action > 0);
+    OR EXISTS (
+        {% filter indent(8) %}{% with table = "OBJECT_ID(outputs.relation)" %}{% include "cascades.sql" %}{% endwith %}{% endfilter +%}
+    );
 {% call p.when("@message IS NOT NULL") %}
 {{ p.fail("failed", "@message + " ~ errors.altered | literal) }}
 {% endcall %}
 
--- A rowversion, which is type 189, is published as binary.
-SELECT @today = OBJECT_ID({{ (table or "tempdb.." ~ p.temporary("source")) | literal }}), @published = OBJECT_ID({{ outputs.clusters.sql | literal }});
-{% set compare %}
-SELECT @message = MIN(copied.name)
-FROM {{ lists.copied() }}
-JOIN {{ "sys" if table else "tempdb.sys" }}.columns AS today
-    ON today.object_id = @today AND today.name = copied.name COLLATE DATABASE_DEFAULT
-JOIN sys.columns AS published
-    ON published.object_id = @published AND published.name = copied.published_name COLLATE DATABASE_DEFAULT
-WHERE today.system_type_id <> 189
-    AND (today.system_type_id <> published.system_type_id OR today.max_length <> published.max_length OR today.scale <> published.scale)
-{%- endset %}
+-- A procedure looks for a table with no schema in its own, and then in dbo.
+SELECT @message = MIN(name)
+FROM (
+    SELECT [key] COLLATE DATABASE_DEFAULT AS name, COALESCE(NULLIF(value, N''), {{ home | literal }}) AS place
+    FROM OPENJSON(@layout, '$.context.tables')
+) AS named
+WHERE COALESCE(OBJECT_ID({{ (home | quote ~ ".") | literal }} + QUOTENAME(name)), OBJECT_ID(N'dbo.' + QUOTENAME(name)))
+    <> COALESCE(OBJECT_ID(QUOTENAME(place) + N'.' + QUOTENAME(name)), 0);
+{% call p.when("@message IS NOT NULL") %}
+{{ p.fail("failed", "@message + " ~ errors.other_table | literal) }}
+{% endcall %}
+
+-- The columns have the types that this was compiled for.
 {% if table %}
-{{ compare }};
+{{ retyped("sys", table, types) }};
 {% else %}
--- In a batch of its own, since Babelfish would take what follows for statements in tempdb too.
-EXEC sp_executesql {{ compare | literal }},
-    N'@today INT, @published INT, @message NVARCHAR(2048) OUTPUT', @today, @published, @message OUTPUT;
+-- Those listed for a view can be stale, so the copy is asked. That is a batch of its own, since
+-- Babelfish would take what follows for statements in tempdb too.
+EXEC sp_executesql {{ retyped("tempdb.sys", "tempdb.." ~ p.temporary("source"), types) | literal }},
+    N'@message NVARCHAR(2048) OUTPUT', @message OUTPUT;
 {% endif %}
+IF @message IS NULL
+    {{ indented(retyped("sys", outputs.clusters.sql, published_types)) }};
 {% call p.when("@message IS NOT NULL") %}
 {{ p.fail("failed", "@message + " ~ errors.retyped | literal) }}
 {% endcall %}
@@ -59,13 +76,16 @@ BEGIN
     -- @force = 1 skips the gates. A gate raises error 50004.
     -- {{ mark }}
     SET NOCOUNT ON;
-    SET LOCK_TIMEOUT {{ lock_seconds * 1000 }};
+    IF @@LOCK_TIMEOUT NOT BETWEEN 0 AND {{ lock_seconds * 1000 }} SET LOCK_TIMEOUT {{ lock_seconds * 1000 }};
 
     DECLARE @run_id NVARCHAR(32) = LOWER(REPLACE(CAST(NEWID() AS NVARCHAR(36)), N'-', N''));
-    DECLARE @in_transaction INT = SIGN(@@TRANCOUNT), @status INT, @today INT, @published INT;
+    DECLARE @in_transaction INT = SIGN(@@TRANCOUNT), @status INT, @features NVARCHAR(MAX), @layout NVARCHAR(MAX);
     DECLARE @message NVARCHAR(2048), @seen {{ dialect.time_type }}, @now {{ dialect.time_type }}{{ ", @unseen NVARCHAR(MAX)" if fit.unseen }};
     DECLARE @iterations INT = 0, @converged INT, @vacant INT, @shifted INT, @sse FLOAT;
     DECLARE @{{ lists.counts | join(" BIGINT, @") }} BIGINT;
+{% for x in xs %}
+    DECLARE @shift{{ loop.index }} FLOAT, @factor{{ loop.index }} FLOAT{{ ", @fill%d FLOAT" % loop.index if filled }};
+{% endfor %}
 {% for id in range(1, k + 1) %}
     DECLARE @label{{ id }} NVARCHAR(MAX){% for x in xs %}, @c{{ id }}_{{ loop.index }} FLOAT{% endfor %};
 {% endfor %}
@@ -115,7 +135,8 @@ BEGIN
             ROLLBACK TRANSACTION kmeans_refresh;
         IF XACT_STATE() <> -1
             UPDATE {{ book("runs") }}
-            SET status = CASE @status WHEN 50004 THEN 'refused' ELSE 'failed' END, finished_at = {{ p.now }}, message = @message
+            SET status = CASE @status WHEN 50004 THEN 'refused' ELSE 'failed' END, finished_at = {{ p.now }},
+                message = CASE WHEN @status IN ({{ (dialect.bad_value + dialect.duplicate) | join(", ") }}) THEN {{ errors.refused_value | literal }} ELSE @message END
             WHERE run_id = @run_id;
         THROW;
     END CATCH;

@@ -1,0 +1,1 @@
+"""PostgreSQL, through psycopg. All state is local to one transaction, as PgBouncer needs."""
