@@ -3,7 +3,9 @@
 import re
 
 # Inside a SQL string, the quotes around a value are doubled, and again for each further string.
-_SETTING = re.compile(r"""(?i)((?:password|pwd)\s*=\s*)(?:('+)(?:\\.|[^'])+\2|[^\s']+)""")
+_SETTING = re.compile(
+    r"""(?i)(\b(?:ssl|pg)?(?:password|pwd)\s*=\s*)(?:('+)(?:\\.|[^'])+\2|[^\s']+)"""
+)
 _IN_URL = re.compile(r"(://[^\s/:@']*:)[^\s@']+(?=@)")
 
 

@@ -2,7 +2,8 @@
 
 Each module in `tests/engines` supplies one engine. KMEANS_SQL_TEST_ENGINES, such as
 "duckdb,postgresql", chooses among them. `@pytest.mark.engines(...)` and
-`@pytest.mark.not_on(...)` limit a test.
+`@pytest.mark.not_on(...)` limit a test. One that also takes `way` runs once for the command, and
+once for the compiled procedure where there is one.
 """
 
 import importlib
@@ -13,6 +14,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+from tests.support.sandbox import Sandbox
+from tests.tsql.understudy import Understudy
+
 ENGINES = {
     path.stem: importlib.import_module(f"tests.engines.{path.stem}")
     for path in sorted((Path(__file__).parent / "engines").glob("*.py"))
@@ -20,6 +24,8 @@ ENGINES = {
 CHOSEN = os.environ.get("KMEANS_SQL_TEST_ENGINES", "").split(",")
 if CHOSEN == [""]:
     CHOSEN = [name for name, module in ENGINES.items() if module.BY_DEFAULT]
+
+WAYS, WITH_PROCEDURES = ("command", "procedure"), ("postgresql", "mssql")
 
 settings.register_profile(
     "seeded",
@@ -45,6 +51,11 @@ def pytest_generate_tests(metafunc):
         never = [name for mark in metafunc.definition.iter_markers("not_on") for name in mark.args]
         names = [n for n in (only.args if only else CHOSEN) if n not in never]
         marked = pytest.mark.unchosen
+        if "way" in metafunc.fixturenames:
+            cases = [(n, way) for n in names for way in WAYS[: 1 + (n in WITH_PROCEDURES)]]
+            chosen = [pytest.param(*c, marks=() if c[0] in CHOSEN else marked) for c in cases]
+            metafunc.parametrize(("engine_name", "way"), chosen)
+            return
         metafunc.parametrize(
             "engine_name",
             [n if n in CHOSEN else pytest.param(n, marks=marked) for n in names]
@@ -84,3 +95,12 @@ def server_of():
 def box(engine_name, server_of, tmp_path):
     with ENGINES[engine_name].sandbox(server_of(engine_name), tmp_path) as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def stage(monkeypatch):
+    """A sandbox whose SQL Server engine is connected to the understudy."""
+    monkeypatch.setattr("kmeans_sql.engines.mssql.engine.Connection", Understudy)
+    box = Sandbox("mssql", "mssql://understudy")
+    yield box
+    box.disconnect()

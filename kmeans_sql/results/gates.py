@@ -138,6 +138,9 @@ class Gates:
         if not (given or moves.key_lost):
             return
         dialect, refit = self.engine.dialect, self.refit
+        turnover = None
+        if moves.changes and moves.gone_rows:
+            turnover = f"({dialect.render('gates/turnover', changes=moves.changes.sql)})"
         sql = dialect.render(
             "gates/refusal",
             limits=self.limits,
@@ -145,6 +148,7 @@ class Gates:
             run=self._figures(result, moves, limited_role if refit else None),
             clusters=self._clusters(result),
             columns=self.baseline.columns,
+            turnover=turnover,
             shifts=refit and shifts_relation(dialect, refit.start, result.fitted),
         )
         if reasons := "; ".join(reason for _, reason in sorted(self.engine.query(sql))):

@@ -70,7 +70,7 @@ def test_a_lone_row_scores_zero_and_one_cluster_has_no_score(box):
     assert (one.sse, one.gap) == (approx(56), 0)
     assert (one.silhouette, one.davies_bouldin, one.calinski_harabasz) == (None, None, None)
     assert two.silhouette == approx(0.516667, abs=1e-6)
-    assert (three.sse, three.silhouette, three.bic) == (approx(0), 0, None)
+    assert (three.sse, three.silhouette, three.bic) == (approx(0), None, None)
 
 
 def test_weights_act_as_repeated_rows(box):

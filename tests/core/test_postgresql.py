@@ -83,7 +83,7 @@ def test_a_reload_that_began_first_is_waited_for(box, source):
 def test_a_run_whose_snapshot_predates_another_run_does_not_double_the_rows(box):
     box.fit([1, 2, 9], 2)
     with box.second() as rival:
-        once_during(box, "LOCK TABLE", lambda: (box.sql("SELECT 1"), rival.run(k=3)))
+        once_during(box, "::regclass::oid", lambda: rival.run(k=3))
         with pytest.raises(BusyError):
             box.run(k=2)
     assert box.labels() == [1, 2, 3]
@@ -154,6 +154,8 @@ def test_other_spellings_of_the_url(box, monkeypatch):
     [
         ("postgresql://me:hunter2@127.0.0.1:{port}/shop", 3),
         ("postgresql://me@127.0.0.1:{port}/shop?password=hunter2", 3),
+        ("postgresql://me@127.0.0.1:{port}/shop?sslmode=disable;password=hunter2", 3),
+        ("postgresql://me@127.0.0.1:{port}/shop;password=hunter2", 3),
         ("postgresql://me:x@hunter2@127.0.0.1:{port}/shop", 2),
         ("postgresql://me:hunter2/shop", 2),
         ("mysql://me:hunter2@127.0.0.1:{port}/shop", 2),

@@ -116,7 +116,7 @@ def test_a_refused_load_changes_nothing(box, file, content, table, message):
 def test_a_row_that_the_server_refuses_leaves_the_old_rows(box, file):
     box.create("people", {"code": "TEXT", "spend": "FLOAT"}, [("old", 1.0)])
     box.sql("ALTER TABLE {people} ALTER spend SET NOT NULL")
-    assert "not-null" in box.cli("load", file, "--replace", code=1).stderr
+    assert "not-null" in box.cli("load", file, "--replace", code=2).stderr
     assert box.read("people") == [("old", 1)]
 
 

@@ -1,11 +1,15 @@
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "nightly"
@@ -32,3 +36,33 @@ def test_the_crontab_line_runs_the_job_in_a_bare_environment(box, tmp_path):
     assert (mailed.returncode, "--max-shrink" in mailed.stderr) == (4, True)
     logged = map(json.loads, (folder / "nightly.log").read_text().splitlines())
     assert [entry["status"] for entry in logged] == ["succeeded", "refused"]
+
+
+def write_orders(path):
+    """A year of 2,400 households, who shop and spend at rates of their own. Some stop early."""
+    random = np.random.default_rng(0)
+    visits = random.lognormal(3.3, 0.9, 2400).astype(int) + 1
+    household = np.repeat(np.arange(2400), visits)
+    days = np.where(random.random(2400) < 0.2, random.uniform(30, 365, 2400), 365)[household]
+    orders = pd.DataFrame(
+        {
+            "household_id": household,
+            "basket_id": np.arange(len(household)),
+            "sales_value": random.lognormal(random.normal(3, 0.6, 2400)[household], 0.5),
+            "transaction_timestamp": pd.Timestamp("2017-01-01")
+            + pd.to_timedelta(random.uniform(0, days), "D"),
+        }
+    )
+    duckdb.from_df(orders).to_parquet(str(path))
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize(("k", "excess"), [(3, 1), (8, 5)])
+def test_a_year_of_orders_is_published_and_its_bad_loads_are_not(engine_name, tmp_path, k, excess):
+    write_orders(tmp_path / "orders.parquet")
+    command = [EXAMPLE.parent / "year_of_orders.py", str(k), tmp_path / "orders.parquet"]
+    printed = subprocess.check_output([sys.executable, *command], text=True)
+    excesses = [float(found) for found in re.findall(r"(?m)(\S+)%$", printed)]
+    assert len(excesses) == 11
+    assert max(excesses) < excess
+    assert printed.count("exit 4") == 3

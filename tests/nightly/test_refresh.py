@@ -9,13 +9,15 @@ from tests.support.reference import blobs, lloyd
 from tests.support.sandbox import centers_of, sizes_of
 
 
-def test_it_is_lloyd_from_the_stored_centres_with_the_stored_scaling(box):
+@pytest.mark.parametrize("keep_scaling", [False, True])
+def test_it_is_lloyd_from_the_stored_centres(box, keep_scaling):
     before = blobs(300, 2, 4, seed=1, spread=3) * [1, 50]
     first = box.fit(before, 4, scale="zscore", labels="w,x,y,z", order_by="a")
     old = np.array(box.labels())
     after = before + np.random.default_rng(2).normal(0.5, 1, before.shape) * [3, 20]
     reload(box, after)
-    result, deviation = box.db.refresh("POINTS"), before.std(axis=0)
+    result = box.db.refresh("POINTS", keep_scaling=keep_scaling)
+    deviation = (before if keep_scaling else after).std(axis=0)
     start = np.array(centers_of(first)) / deviation
     expected = lloyd(after / deviation, start)
     assert box.labels() == list(expected.labels + 1)
@@ -140,7 +142,8 @@ def test_it_says_when_a_fresh_fit_would_be_clearly_better(box):
     box.fit(np.repeat([0, 20, 100], 30) + noise, 3)
     assert box.db.refresh("points").warnings == ()
     reload(box, [*noise[:20], *(noise[20:40] + 20), *(noise[40:65] + 200), *(noise[65:] + 500)])
-    result, fresh = box.db.refresh("points"), box.run(k=3, scale="none", no_write=True)
+    result = box.db.refresh("points", max_drift="inf")
+    fresh = box.run(k=3, scale="none", no_write=True)
     assert result.fresh_fit_gain == pytest.approx(1 - fresh.sse / result.sse, abs=0.01)
     assert "fresh fit" in result.warnings[0]
 

@@ -10,6 +10,14 @@ def routine(box, name):
     return f"{box.schema}.{name}" if box.schema else name
 
 
+def call(box, model="m", force=False):
+    """Run a model's compiled refresh."""
+    name = routine(box, box.dialect.quote(f"{model}_refresh"))
+    box.db.engine.query(
+        f"EXEC {name} {int(force)}" if box.name == "mssql" else f"CALL {name}({'true' * force})"
+    )
+
+
 def nameable(box, names):
     """Babelfish misreads a name that holds a closing bracket or a quote."""
     limited = box.name == "mssql" and is_babelfish()

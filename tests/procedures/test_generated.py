@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from kmeans_sql.engines.mssql import engine as mssql
 from kmeans_sql.fit.assignment import assign
 from kmeans_sql.fit.metric import Metric
 from kmeans_sql.procedures.__main__ import generated
@@ -18,8 +17,6 @@ from kmeans_sql.workflows.install import install_script, steps_script, uninstall
 from tests.procedures.clients import run_script
 from tests.support import tsql
 from tests.support.needs import need
-from tests.support.sandbox import Sandbox
-from tests.tsql.understudy import Understudy
 
 ROOT = Path(__file__).parents[2]
 WIDE_MODEL = {
@@ -144,11 +141,19 @@ def test_plpgsql_check_finds_nothing(box):
         box.sql("ROLLBACK")
 
 
-def test_the_compiled_refresh_passes_scriptdom(monkeypatch):
-    monkeypatch.setattr(mssql, "Connection", Understudy)
-    box = Sandbox("mssql", "mssql://understudy")
+def test_the_compiled_refresh_passes_scriptdom(stage):
+    box = stage
     box.create("t", COLUMNS, ROWS)
     for number, options in enumerate(MODELS):
         box.run("t", k=2, model=f"m{number}", **options)
     box.db.run(query="WITH q AS (SELECT * FROM t) SELECT * FROM q", cols="a", k=2, model="q")
     tsql.check([box.db.sql_install(model=model) for model in ("m0", "m1", "m2", "q")])
+
+
+def test_printed_tsql_is_ascii_and_looks_for_no_name_in_dbo(stage):
+    stage.create("t", {"id": "INTEGER", "city": "TEXT"}, [(1, "São Paulo"), (2, "東京𝄞")])
+    stage.run("t", "city", 2, categorical="city", labels="Ouro,Platinã", init="first")
+    scripts = [stage.db.sql_install(model="t"), stage.db.sql_predict("t"), install_script("tsql")]
+    assert [script.isascii() for script in scripts] == [True] * 3
+    assert re.findall(r"OBJECT_ID\(N'\[?\w+]?'", scripts[-1]) == []
+    tsql.check(scripts)

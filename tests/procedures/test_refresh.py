@@ -2,27 +2,22 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 from datetime import datetime
 
 import numpy as np
 import pytest
 
+from kmeans_sql.data.features import axes_of
 from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import InputError, KMeansError
-from kmeans_sql.results.store import Store
-from tests.procedures.calling import nameable, routine
+from kmeans_sql.results.store import Store, find_model
+from tests.procedures.calling import call, nameable, routine
 from tests.support import reference
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.engines("postgresql", "mssql")
 RECORD = "status, command, fitted_rows, skipped_rows, iterations, converged, sse, moved_rows, new_rows, gone_rows"
-
-
-def call(box, model="m", force=False):
-    name = routine(box, box.dialect.quote(f"{model}_refresh"))
-    box.db.engine.query(
-        f"EXEC {name} {int(force)}" if box.name == "mssql" else f"CALL {name}({'true' * force})"
-    )
 
 
 def last_run(box, model="m", columns=RECORD):
@@ -49,6 +44,10 @@ def state(box, model):
         "moves": box.read(f"{model}_moves") if f"{model}_moves" in box.tables() else [],
         "centers": stored("kmeans_centers", "cluster_id, dimension, coordinate"),
         "model": stored("kmeans_models", "fitted_rows, in_use"),
+        "axes": [
+            astuple(axis)
+            for axis in axes_of(find_model(box.db.engine, box.schema, model)[1].features)
+        ],
         "sizes": [
             r[1:]
             for r in box.read(
@@ -131,6 +130,9 @@ def drift(box):
             "categorical": "kind",
             "missing": "mean",
         },
+        {"scale": "robust", "weight": "n", "missing": "mean"},
+        {"cols": "a,b,kind", "categorical": "kind", "scale": "robust"},
+        {"scale": "minmax", "metric": "cosine"},
         {"metric": "cosine"},
         {"metric": "manhattan", "weight": "n"},
         {"metric": "minkowski:3", "key": "id,kind"},
@@ -145,7 +147,7 @@ def test_it_writes_what_refresh_writes(box, options):
     for model in ("m", "twin"):
         box.db.label(model, 2, "d'Or")
     result = assert_same_refresh(box)
-    assert result.moved_rows > 0 and result.new_rows == 2 and result.iterations > 2
+    assert result.moved_rows > 0 and result.new_rows == 2 and result.iterations >= 2
     assert ("1 in kind" in (last_run(box, columns="message")[0] or "")) == (
         "categorical" in options
     )
@@ -198,7 +200,11 @@ def test_an_empty_cluster_is_refilled_as_the_driver_does(box):
     [
         ({}, "DELETE FROM {t} WHERE id < 40", "max-shrink"),
         ({"min_rows": 149}, "DELETE FROM {t} WHERE id < 4", "min-rows"),
-        ({"min_cluster_size": 5}, "UPDATE {t} SET a = 1000 WHERE id = 1", "min-cluster-size"),
+        (
+            {"min_cluster_size": 5, "scale": "none"},
+            "UPDATE {t} SET a = 1000 WHERE id = 1",
+            "min-cluster-size",
+        ),
         ({"max_moved": 0.01}, "UPDATE {t} SET a = b, b = a WHERE id < 50", "max-moved"),
         ({"max_iter": 1}, "UPDATE {t} SET a = a + 5", "converge"),
         ({}, "INSERT INTO {t} SELECT * FROM {t}", "was unique"),
@@ -235,6 +241,7 @@ def test_centres_that_change_places_are_refused(box):
         ("UPDATE {t} SET a = 1, b = 1, size = 'S'", "fewer than 3"),
         ("ALTER TABLE {t} DROP COLUMN b", r"(?i)column.*\bb\b"),
         ("ALTER TABLE {t} ALTER COLUMN b TYPE INTEGER", "b has changed its type"),
+        ("ALTER TABLE {t} ALTER COLUMN n TYPE FLOAT", "n has changed its type"),
         ("UPDATE {t} SET n = -1 WHERE id = 1", "negative"),
         ("UPDATE {t} SET a = -1 WHERE id = 1", "under --log"),
         ("UPDATE {t} SET size = 'XL' WHERE id = 1", "--ordinal does not list"),

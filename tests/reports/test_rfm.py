@@ -10,8 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kmeans_sql
 from kmeans_sql import InputError
-from kmeans_sql.rfm.naming import segment_names
+from kmeans_sql.data.features import Axis, Feature
+from kmeans_sql.model import Model
+from kmeans_sql.options import Definition
+from kmeans_sql.rfm import COLUMNS
+from kmeans_sql.rfm.naming import name_segments
+from tests.nightly.helpers import Nights
 
 ROLES = {"customer": "who", "date": "placed", "amount": "total"}
 END = dt.date(2023, 12, 31)
@@ -40,15 +46,20 @@ def reference(rows, by_order=False, as_of=None):
         if who is not None and not (as_of and day and day > as_of):
             key = order if by_order and order is not None else ("line", line)
             customers[who].append((key, day, amount or 0))
+    purchases = {}
+    for who, lines in customers.items():
+        totals = defaultdict(int)
+        for key, day, amount in lines:
+            totals[key, day] += round(amount * 100)
+        purchases[who] = [pair for pair, total in totals.items() if total >= 0]
     last = {
-        who: max((day for _, day, amount in lines if day and amount >= 0), default=None)
-        for who, lines in customers.items()
+        who: max((day for _, day in pairs if day), default=None) for who, pairs in purchases.items()
     }
     end = as_of or max(filter(None, last.values()))
     return {
         who: (
             last[who] and (end - last[who]).days,
-            len({key for key, _, amount in lines if amount >= 0}),
+            len({key for key, _ in purchases[who]}),
             round(max(sum(amount for *_, amount in lines), 0), 2),
         )
         for who, lines in customers.items()
@@ -140,6 +151,36 @@ def test_a_rerun_renames_all_but_the_labels_that_a_user_chose(box):
     later = rfm(box, as_of="2025-06-01")
     assert later.clusters[best - 1].label == "Champions"
     assert all(c.label.startswith("Dormant") for c in later.clusters if c.id != best)
+
+
+def test_a_refresh_renames_all_but_the_labels_that_a_user_chose(box, way):
+    create(box, four_kinds())
+    ids = {cluster.label: cluster.id for cluster in rfm(box, max_drift="inf").clusters}
+    nights = Nights(box, way, "orders_rfm")
+    # A name that rfm could have generated is the user's all the same.
+    box.db.label("orders_rfm", "Active low value", "Active mid value")
+    box.sql("INSERT INTO {orders} VALUES (0, NULL, CAST('2025-06-01' AS DATE), 1)")
+    run = nights.refresh(force=True)
+    stored = [cluster.label for cluster in box.db.show("orders_rfm").clusters]
+    assert stored[ids["Active low value"] - 1] == "Active mid value"
+    (old,) = (name for name in ids if name not in (*stored, "Active low value"))
+    assert set(box.read("orders_rfm_clusters", "cluster_id, cluster_label")) == set(
+        enumerate(stored, 1)
+    )
+    assert stored == [
+        label for _, label in box.read("orders_rfm_centroids", "cluster_id, cluster_label")
+    ]
+    assert f"Cluster {ids[old]} was {old}, and is now {stored[ids[old] - 1]}." in run.message
+    assert "is now" not in (nights.refresh().message or "")
+
+
+def test_a_credit_note_is_no_purchase_whatever_its_lines(box):
+    day = [None, *(dt.date(2024, 1, number) for number in range(1, 21))]
+    create(
+        box, [(1, 1, day[1], 100), (1, 2, day[20], -100), (1, 2, day[20], 0), (2, 3, day[10], 50)]
+    )
+    rfm(box, order="ref", k=2)
+    assert figures(box) == {1: (9, 1, 0), 2: (0, 1, 50)}
 
 
 def test_other_orders_do_not_replace_the_model(box):
@@ -286,7 +327,12 @@ def test_from_a_spreadsheets_file_to_another(box, tmp_path):
 @given(st.lists(st.tuples(st.floats(0, 900), *[st.floats(-3, 3)] * 2), min_size=1, max_size=20))
 def test_names_are_distinct_and_follow_recency(centers):
     days = [own for own, *_ in centers]
-    names = segment_names(days, [[(own - 200) / 150, *rest] for own, *rest in centers])
+    axes = [Axis(mean=200, deviation=150), Axis(deviation=1), Axis(deviation=1)]
+    features = tuple(Feature(c, "", axes=(axis,)) for c, axis in zip(COLUMNS, axes, strict=True))
+    definition, ids = Definition(query="AS order_lines", cols=COLUMNS), range(1, len(days) + 1)
+    model = Model("m", definition, features, tuple(centers), tuple(ids), ("",) * len(days))
+    with kmeans_sql.connect(":memory:") as db:
+        names = name_segments(db.engine, model).labels
     assert len(set(names)) == len(names)
     stages = ["Active", "Lapsing", "Dormant"]
     ranks = [stages.index(name.split()[0]) for _, name in sorted(zip(days, names, strict=True))]

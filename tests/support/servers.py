@@ -5,8 +5,9 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # PostgreSQL and PgBouncer refuse to run as root.
@@ -91,6 +92,35 @@ def pgbouncer(url):
                 yield url.set(host="127.0.0.1", port=port)
             finally:
                 pool.kill()
+
+
+@contextmanager
+def relay(url):
+    """Yield the URL of a relay to a server, and an event that makes it pass nothing on."""
+    stalled, sockets = threading.Event(), []
+
+    def carry(source, target):
+        with suppress(OSError):
+            while (data := source.recv(65536)) and not stalled.is_set():
+                target.sendall(data)
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                ends = listener.accept()[0], socket.create_connection((url.host, url.port))
+                sockets.extend(ends)
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=carry, args=pair, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        through = url.set(host="127.0.0.1", port=listener.getsockname()[1])
+        try:
+            yield through.render_as_string(hide_password=False), stalled
+        finally:
+            for end in (listener, *sockets):
+                with suppress(OSError), end:
+                    end.shutdown(socket.SHUT_RDWR)
 
 
 def _listens(port):

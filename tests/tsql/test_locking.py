@@ -51,3 +51,21 @@ def test_a_failed_fit_leaves_no_table_and_no_lock(stage):
     assert connection.duck.sql("FROM duckdb_tables() WHERE temporary").fetchall() == []
     text = "\n".join(connection.sent)
     assert text.count("sp_getapplock") == text.count("sp_releaseapplock") > 0
+
+
+def test_a_rerun_makes_no_permanent_table(stage):
+    """Until its commit, that would block everyone's reads of the catalog."""
+    stage.fit([1, 2, 8, 9], 2, init="first")
+    sent = stage.db.engine.connection.sent
+    sent.clear()
+    stage.run(k=3, init="first")
+    made = re.findall(r"(?<!INSERT) (?:INTO|TABLE) (.)", "\n".join(sent))
+    assert set(made) == {"#"}
+
+
+def test_a_foreign_key_that_the_user_may_not_see_stops_a_rerun(stage):
+    stage.fit([1, 2, 8, 9], 2, init="first")
+    stage.db.engine.connection.duck.execute("INSERT INTO sys.referenced VALUES ('points_clusters')")
+    with pytest.raises(InputError, match="may not see has a foreign key"):
+        stage.db.refresh("points")
+    assert len(stage.read("points_clusters")) == 4

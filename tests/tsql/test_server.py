@@ -154,7 +154,11 @@ def test_a_reader_sees_the_old_rows_or_waits_for_the_new(box):
 def test_a_timeout_cancels_the_statement_and_keeps_the_connection(box):
     engine = box.db.engine
     with locked(box):
-        with pytest.raises(DatabaseError, match="Cancelled"), engine.transaction(timeout=0.5):
+        with (
+            pytest.raises(DatabaseError, match="Cancelled"),
+            engine.deadline.after(0.5),
+            engine.transaction(),
+        ):
             engine.count(box["points"])
         assert box.sql("SELECT @@TRANCOUNT") == [(0,)]
     assert engine.count(box["points"]) == 4

@@ -70,6 +70,7 @@ def nights(box, folder):
     box.run("seen", ["a", "kind"], 2, init="first", categorical="kind")
     box.sql("DELETE FROM {mixed} WHERE id = 1")
     box.db.refresh("seen")
+    box.db.refresh("seen")
     box.db.label("seen", 1, "d'Or")
     box.db.predict("seen", table="mixed", output="scored", soft=True)
     box.db.engine.connection.sent.append(box.db.sql_predict("seen"))

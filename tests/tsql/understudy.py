@@ -12,11 +12,16 @@ from kmeans_sql.errors import DatabaseError
 
 CATALOG = """
 CREATE SCHEMA dbo; CREATE SCHEMA sys; USE dbo;
+CREATE TABLE sys.referenced (name TEXT);
 CREATE MACRO SQUARE(x) AS x * x;
 CREATE MACRO SCHEMA_NAME() AS 'dbo', (id) AS id;
 CREATE MACRO SCHEMA_ID(name) AS name;
 CREATE MACRO DB_NAME() AS 'memory';
-CREATE MACRO OBJECT_ID(name) AS regexp_extract(name, '\\[([^.]*)]$', 1);
+CREATE MACRO OBJECT_ID(name) AS regexp_extract(name, '[[#]([^].]*)]?$', 1);
+CREATE MACRO OBJECTPROPERTY(id, property) AS id IN (SELECT name FROM sys.referenced);
+CREATE MACRO HAS_PERMS_BY_NAME(name, class, permission, part, part_class) AS 1;
+CREATE MACRO QUOTENAME(name) AS name;
+CREATE MACRO TYPE_NAME(id) AS id;
 CREATE MACRO OBJECT_NAME(id) AS id;
 CREATE MACRO OBJECT_DEFINITION(id) AS (SELECT max(sql) FROM duckdb_views() WHERE view_name = id);
 CREATE MACRO CHARINDEX(part, whole) AS instr(whole, part);
@@ -31,9 +36,12 @@ CREATE VIEW sys.views AS
 CREATE VIEW sys.objects AS SELECT *, 'V' AS type FROM sys.views;
 CREATE VIEW sys.sql_modules AS SELECT object_id, OBJECT_DEFINITION(object_id) AS definition FROM sys.views;
 CREATE VIEW sys.columns AS
-    SELECT table_name AS object_id, column_name AS column_id, column_name AS name FROM duckdb_columns();
+    SELECT table_name AS object_id, column_index AS column_id, column_name AS name, -1 AS max_length,
+        numeric_precision AS precision, COALESCE(numeric_scale, 6) AS scale, NULL AS collation_name,
+        COALESCE(MAP {types}[data_type], lower(split_part(data_type, '(', 1))) AS system_type_id, NULL AS user_type_id
+    FROM duckdb_columns();
 CREATE VIEW sys.index_columns AS
-    SELECT table_name AS object_id, 1 AS index_id, unnest(constraint_column_names) AS column_id,
+    SELECT table_name AS object_id, 1 AS index_id, unnest(constraint_column_indexes) + 1 AS column_id,
         generate_subscripts(constraint_column_names, 1) AS key_ordinal
     FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY';
 CREATE VIEW sys.indexes AS SELECT DISTINCT object_id, index_id, 1 AS is_primary_key FROM sys.index_columns;
@@ -46,6 +54,8 @@ TRANSLATIONS = {
     r"\sOPTION \(RECOMPILE\)| WITH \(TABLOCKX?\)| COLLATE \w+": "",
     r"\[((?:[^]]|]])*)]": r'"\1"',
     r"SELECT \* INTO #(\w+)": r"CREATE TEMPORARY TABLE \1 AS SELECT *",
+    r"SELECT TOP 0 shape\.\* INTO #(\S+)(.*)": r"CREATE TEMPORARY TABLE \1 AS SELECT shape.* \2 LIMIT 0",
+    r"tempdb\.sys": "sys",
     r"SELECT TOP 0 shape\.\* INTO (\S+)(.*)": r"CREATE TABLE \1 AS SELECT shape.* \2 LIMIT 0",
     r"^(WITH.*)(CREATE .*?TABLE \S+ AS )": r"\2\1",
     r"SELECT TOP 0 (.*)": r"SELECT \1 LIMIT 0",
@@ -80,7 +90,7 @@ class Understudy:
     def __init__(self, target):
         self.sent = []
         self.duck = duckdb.connect(config={"threads": 1})
-        self.duck.execute(CATALOG)
+        self.duck.execute(CATALOG.format(types=TYPES))
 
     def send(self, sql):
         self.sent.append(sql)

@@ -155,12 +155,9 @@ class PostgreSQLSession(Engine):
             self._pinned = pinned, self._identity(pinned)
 
     def _local_settings(self) -> str:
-        ((platform, patient),) = self.query(
-            f"SELECT version(), {self.dialect.macro('waits_longer', LOCK_SECONDS)}"
-        )
-        settings = dict(_SETTINGS)
-        if patient:
-            settings["lock_timeout"] = f"{LOCK_SECONDS}s"
+        """SET LOCAL for each setting. Call it under the lock limit, which is one of them."""
+        ((platform, limit),) = self.query("SELECT version(), current_setting('lock_timeout')")
+        settings = {**_SETTINGS, "lock_timeout": limit}
         if self.connection.info.server_version >= 140000 and "linux" in platform:
             # Stop the statement soon after the client is killed.
             settings["client_connection_check_interval"] = "1s"

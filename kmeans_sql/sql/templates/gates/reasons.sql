@@ -2,7 +2,8 @@
 
    `run` maps the result's figures to SQL. `clusters` has each cluster's row_count and, in a
    refresh, the rows that it `held` and the weight that its old centre `attracted` today. `columns`
-   is typical.sql, and `shifts` has each coordinate of each centre, and what it was `earlier`. #}
+   is typical.sql and `turnover` turnover.sql. `shifts` has each coordinate of each centre, and
+   what it was `earlier`. #}
 {% macro text(value) %}CAST({{ value }} AS {{ dialect.text_type }}){% endmacro %}
 {% macro percent(share) %}{{ text("CAST(100 * " ~ share ~ " AS DECIMAL(5, 1))") }}{% endmacro %}
 {% macro limit(name) %} (--{{ name | replace("_", "-") }} {{ "%.12g" % limits[name] | float }}){% endmacro %}
@@ -47,6 +48,14 @@ UNION ALL
 SELECT 7, cluster_id, CONCAT('cluster ', {{ text("cluster_id") }}, ' (', label, ') held ', {{ text("held") }}, ' rows, and its centre now attracts 0{{ limit("max_drift") }}')
 FROM {{ clusters | nest }} AS clusters
 WHERE held >= 3 AND COALESCE(attracted, 0) = 0
+{% if turnover %}
+{# Without a segment the scaling changes, so that its centre can attract a few of its neighbours. #}
+UNION ALL
+SELECT 7, clusters.cluster_id, CONCAT('cluster ', {{ text("clusters.cluster_id") }}, ' (', label, ') held ', {{ text("held") }}, ' rows, of which 0 are left{{ limit("max_drift") }}')
+FROM {{ clusters | nest }} AS clusters
+JOIN {{ turnover | nest }} AS turnover ON turnover.cluster_id = clusters.cluster_id
+WHERE held >= 3 AND attracted > 0 AND gone_rows = held AND new_rows = 0
+{% endif %}
 {% endif %}
 {% if key %}
 UNION ALL

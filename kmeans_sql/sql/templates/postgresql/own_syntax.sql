@@ -14,13 +14,9 @@
 {# The advisory lock of a name. #}
 {% macro lock_key(name) %}('x' || left(md5({{ name }}), 16))::bit(64)::bigint{% endmacro %}
 
-{# Whether the session would wait longer for a lock. A shorter limit of its own is kept. #}
-{% macro waits_longer(seconds) %}
-current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '{{ seconds }} s'
-{%- endmacro %}
-
+{# Follows SELECT or PERFORM. A shorter limit of the session's own is kept. #}
 {% macro limit_lock_waits(seconds) %}
-set_config('lock_timeout', '{{ seconds }}s', true) WHERE {{ waits_longer(seconds) }}
+set_config('lock_timeout', '{{ seconds }}s', true) WHERE current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '{{ seconds }} s'
 {%- endmacro %}
 
 {% macro figure(value) %}to_char({{ value }}, '9.99999EEEE')::float8::text{% endmacro %}

@@ -3,9 +3,12 @@
 -- Who moved, who is new and who is gone, if the key is unique both times.
 {{ p.read(["repeated_before"], moves.repeated_before) }}
 {{ p.read(["repeated_after"], moves.repeated_after) }}
+{{ p.keep("turnover", "SELECT cluster_id, row_count AS gone_rows, row_count AS new_rows FROM " ~ t("sizes") ~ " AS sizes WHERE 1 = 0") }}
 {% call p.when(v("repeated_before") ~ " = 0 AND " ~ v("repeated_after") ~ " = 0") %}
 {{ p.keep("changes", moves.changes) }}
 {{ p.read(["moved", "new", "gone"], moves.counts) }}
+INSERT INTO {{ t("turnover") }}
+{% with changes = t("changes") %}{% include "gates/turnover.sql" %}{% endwith %};
 {% endcall %}
 
 {% endif %}
@@ -22,7 +25,7 @@
 {%- endset %}
 {% set run = {"key_lost": v("repeated_before") ~ " = 0 AND " ~ v("repeated_after") ~ " > 0", "role": p.role, "earlier_role": p.earlier_role} %}
 {% for name in ["rows", "earlier_rows", "iterations", "converged", "moved", "new", "gone"] %}{{ run.update({name: v(name)}) or "" }}{% endfor %}
-{% set refusal %}{% with columns = fit.typical and t("typical"), shifts = t("shifts") %}{% include "gates/refusal.sql" %}{% endwith %}{% endset %}
+{% set refusal %}{% with columns = fit.typical and t("typical"), turnover = moves and t("turnover"), shifts = t("shifts") %}{% include "gates/refusal.sql" %}{% endwith %}{% endset %}
 {% call p.when(p.unforced) %}
 {% if moves and limits.max_moved is not none and limits.max_moved < 1 %}
 {% call p.when(v("repeated_before") ~ " > 0 AND " ~ v("repeated_after") ~ " > 0") %}

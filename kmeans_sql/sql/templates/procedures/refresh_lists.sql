@@ -1,5 +1,5 @@
 {# What both dialects' refresh declares and checks. #}
-{% set counts = ["earlier_rows", "rows", "skipped", "changed", "moved_centers", "repeated_before", "repeated_after", "moved", "new", "gone"] %}
+{% set counts = ["earlier_rows", "rows", "skipped", "changed", "moved_centers", "moved", "new", "gone"] + (["repeated_before", "repeated_after"] if moves else []) %}
 
 {# Each table that is written: its name, its qualified name, its number of columns and whether it
    is partitioned. #}

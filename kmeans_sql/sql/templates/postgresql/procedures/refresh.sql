@@ -153,6 +153,7 @@ BEGIN
 
         DROP TABLE {% for table in ["source", "stored", "spreads", "axes", "points", "start", "attracted", "shifts", "labels", "scored", "sizes"] %}{{ ", " if not loop.first }}{{ p.temporary(table) }}{% endfor %};
 {% if moves %}
+        DROP TABLE {{ p.temporary("turnover") }};
         IF v_moved IS NOT NULL THEN
             DROP TABLE {{ p.temporary("changes") }};
         END IF;

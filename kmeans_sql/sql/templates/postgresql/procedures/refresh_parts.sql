@@ -45,6 +45,7 @@ CREATE TEMPORARY TABLE {{ temporary(name) }} AS
     "shifts": "cluster_id integer, dimension integer, earlier float8, coordinate float8",
     "labels": "cluster_id integer, label text",
     "sizes": "cluster_id integer, row_count bigint, weight float8, sse float8",
+    "turnover": "cluster_id integer, gone_rows bigint, new_rows bigint",
     "typical": "place integer, name text, earlier_rows bigint, earlier_nonzero bigint, earlier_size float8, nonzero bigint, size float8",
 }[name] }}
 {% endif %}
