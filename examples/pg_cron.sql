@@ -1,5 +1,7 @@
 -- Refreshes the model PERFIL every night at 03:00 GMT, with no Python on the server.
 -- It needs pg_cron, and the procedure from: kmeans-sql install --model PERFIL
+-- Run it in the database that cron.database_name names. If the model is in another, use
+-- cron.schedule_in_database, with that database's name as a fourth argument.
 
 -- Keep the CALL alone in its command. Beside another statement it shares one transaction, and a
 -- refusal then leaves no row in kmeans_runs.

@@ -11,14 +11,14 @@ permissions:
 jobs:
   test:
     name: ${{ matrix.engine }} ${{ matrix.version }}
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         include:
           - engine: postgresql
-          - { engine: mssql, version: "2017" }
+          - { engine: mssql, version: "2019" }
           - { engine: mssql, version: "2022" }
     env:
       MSSQL_VERSION: ${{ matrix.version }}

@@ -1,4 +1,4 @@
-"""An Airflow 3 DAG that runs nightly.toml, and retries only when that can help.
+"""A DAG for Airflow 3.2 or later that runs nightly.toml, and retries only when that can help.
 
 Copy this file and nightly.toml to the DAGs folder, install kmeans-sql on the workers, and
 store the database's URL in the Airflow variable `kmeans_sql_secret_url`.
