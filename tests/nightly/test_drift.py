@@ -111,7 +111,7 @@ def test_run_judges_drift_only_if_asked(box):
 )
 def test_the_same_rows_in_another_order_change_no_bit(box, way, options):
     values = np.column_stack(
-        [blobs(200, 2, 3, seed=1, spread=3) + [0, 1e6], np.arange(200) % 3 + 0.1]
+        [blobs(200, 2, 3, seed=1, spread=3) + np.array([0, 1e6]), np.arange(200) % 3 + 0.1]
     )
     box.points(values[:, :2], w=values[:, 2].tolist())
     box.run("points", "a,b", **{"k": 3, "init": "first", **options})

@@ -4,7 +4,7 @@ SELECT
     column_id,
     name,
     CONCAT(base, CASE
-        WHEN max_length = -1 AND base LIKE '%var%' THEN '(max)'
+        WHEN max_length = -1 AND base IN ('varchar', 'nvarchar', 'varbinary') THEN '(max)'
         WHEN base IN ('nchar', 'nvarchar') THEN CONCAT('(', max_length / 2, ')')
         WHEN base IN ('char', 'varchar', 'binary', 'varbinary') THEN CONCAT('(', max_length, ')')
         WHEN base IN ('decimal', 'numeric') THEN CONCAT('(', digits, ',', scale, ')')

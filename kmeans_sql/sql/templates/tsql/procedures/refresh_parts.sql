@@ -74,7 +74,8 @@ SELECT @label{{ loop.index }} = label FROM {{ temporary("labels") }} WHERE clust
 {% endfor %}
 {%- endmacro %}
 
-{% macro stored_figure(feature, axis, name) %}CAST(JSON_VALUE(@features, '$[{{ feature }}].axes[{{ axis }}].{{ name }}') AS FLOAT){% endmacro %}
+{# Babelfish gives JSON's null as a word. #}
+{% macro stored_figure(feature, axis, name) %}CAST(NULLIF(JSON_VALUE(@features, '$[{{ feature }}].axes[{{ axis }}].{{ name }}'), 'null') AS FLOAT){% endmacro %}
 
 {% macro is_named(cluster) %}{{ cluster }} IN (SELECT CAST(value AS INT) FROM OPENJSON(@layout, '$.named')){% endmacro %}
 
