@@ -1,6 +1,7 @@
 """The Jinja environment of a dialect."""
 
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
@@ -10,6 +11,9 @@ import jinja2
 
 from kmeans_sql.names import numbered
 from kmeans_sql.version import __version__
+
+#: A sum is a tree as deep as it is long, and Spark's stack overflows at a depth of 500.
+MAX_TERMS = 200
 
 
 @cache
@@ -28,7 +32,7 @@ def environment(dialect: Any) -> jinja2.Environment:
     found.filters.update(quote=dialect.quote, literal=dialect.literal, nest=nest)
     found.filters["prefixed"] = lambda name, prefix: f"{prefix}{name}"
     macros = SimpleNamespace()
-    found.globals.update(dialect=dialect, sql=macros, numbered=numbered)
+    found.globals.update(dialect=dialect, sql=macros, numbered=numbered, summed=summed)
     for template in ("syntax.sql", "own_syntax.sql"):
         vars(macros).update(vars(found.get_template(template).module))
     return found
@@ -53,3 +57,12 @@ def nest(sql: str, width: int = 4) -> str:
     if any(mark in sql.replace("'0'", "") for mark in "'\"[`$"):
         return sql
     return sql.replace("\n", "\n" + " " * width)
+
+
+def summed(term: str, *values: Sequence[str], sign: str = " + ") -> str:
+    """Format a term with each of the values, and add or subtract them. Long sums are grouped."""
+    terms = list(map(term.format, *values))
+    if len(terms) > MAX_TERMS:
+        groups = (terms[first : first + 50] for first in range(0, len(terms), 50))
+        terms = [f"({' + '.join(group)})" for group in groups]
+    return sign.join(terms)

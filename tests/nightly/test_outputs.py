@@ -3,6 +3,7 @@
 import pytest
 
 from kmeans_sql import DatabaseError, InputError
+from tests.engines.mssql import is_babelfish
 from tests.nightly.helpers import GROUPS, Nights, statuses
 
 own_sql = pytest.mark.engines("duckdb", "postgresql")
@@ -156,6 +157,8 @@ def test_a_failed_commit_leaves_the_earlier_file(box, tmp_path, monkeypatch, opt
 
 @pytest.mark.parametrize("fault", ["ordinal", "cast"])
 def test_the_record_of_a_run_holds_no_value_of_a_row(box, way, fault):
+    if fault == "cast" and box.name == "mssql" and is_babelfish():
+        pytest.skip("Babelfish gives a failed cast no error number")
     box.create("t", {"id": "INTEGER", "g": "VARCHAR(20)"}, [(1, "1"), (2, "2")])
     if fault == "ordinal":
         box.run("t", "g", 2, ordinal="g=1,2", init="first")

@@ -19,7 +19,7 @@ CREATE MACRO SCHEMA_ID(name) AS name;
 CREATE MACRO DB_NAME() AS 'memory';
 CREATE MACRO OBJECT_ID(name) AS regexp_extract(name, '[[#]([^].]*)]?$', 1);
 CREATE MACRO OBJECTPROPERTY(id, property) AS id IN (SELECT name FROM sys.referenced);
-CREATE MACRO HAS_PERMS_BY_NAME(name, class, permission, part, part_class) AS 1;
+CREATE MACRO HAS_PERMS_BY_NAME(name, class, permission) AS 1, (name, class, permission, part, its_class) AS 1;
 CREATE MACRO QUOTENAME(name) AS name;
 CREATE MACRO TYPE_NAME(id) AS id;
 CREATE MACRO OBJECT_NAME(id) AS id;

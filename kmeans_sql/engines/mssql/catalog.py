@@ -140,10 +140,10 @@ class SQLServerCatalog(Engine):
         may = f"HAS_PERMS_BY_NAME({self.dialect.text(self.sql(table))}, 'OBJECT', 'SELECT'"
         rows = self._run(
             f"SELECT name, {may}, QUOTENAME(name), 'COLUMN')\n"
-            f"FROM sys.columns WHERE object_id = {self._id(table)} ORDER BY column_id"
+            f"FROM sys.columns WHERE object_id = {self._id(table)}\n"
+            f"    AND {may}) = 0 ORDER BY column_id"
         )
-        readable = [name for name, allowed in rows if allowed]
-        return readable if 0 < len(readable) < len(rows) else None
+        return [name for name, allowed in rows if allowed] or None
 
     def reads(self, select: str, table: Table) -> bool:
         # The dependency views and query plans need rights that an analyst seldom has, so this

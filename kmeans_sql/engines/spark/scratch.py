@@ -16,6 +16,11 @@ _ALWAYS = {
     "spark.sql.codegen.hugeMethodLimit": "8000",
     # Planning time would grow with the square of the number of scores.
     "spark.sql.constraintPropagation.enabled": "false",
+    # Merging a wide aggregate with a count gives each of its columns a copy of the whole plan.
+    "spark.sql.optimizer.excludedRules": (
+        "org.apache.spark.sql.catalyst.optimizer.MergeSubplans,"
+        "org.apache.spark.sql.execution.planmerging.MergeSubplans"
+    ),
     # Each job would describe its whole plan for the web UI.
     "spark.sql.ui.explainMode": "simple",
 }

@@ -1,19 +1,23 @@
 {# A row for each of the `dimensions`: the counts of all rows, and the spread of its `values`.
    With `whole`, a value may be NULL and does not count. Sums are taken from the `origins`, if
-   there are any. `cancels` is 1 where the deviation is too small beside the mean to do without. #}
+   there are any. `cancels` is 1 where the deviation is too small beside the mean to do without.
+   Sums are divided only once they are in rows, which keeps the wide aggregate quick to plan. #}
 {% set times = "w * " if weight else "" %}
 {% set total = "SUM(w)" if weight else sql.count() %}
-{% macro own(figure) %}{{ sql.pick("place", numbered(figure, values | length)) }}{% endmacro %}
+{% set builtin = dialect.cheap_variance and not weight %}
+{% set moments = ["mean", "variance"] if builtin else ["sums", "squares"] %}
+{% set mean = "mean" if builtin else "(sums / NULLIF(weight, 0))" %}
+{% set variance = "variance" if builtin else "(squares / NULLIF(weight, 0) - " ~ mean ~ " * " ~ mean ~ ")" %}
 SELECT
     dimension, all_rows, whole_rows, point_rows, lightest, total, weight, low, high,
-    CASE WHEN low = high THEN low ELSE origin + mean END AS mean,
-    CASE WHEN low < high AND variance > 0 THEN SQRT(variance) ELSE 0 END AS deviation,
-    CASE WHEN low < high AND variance < {{ 1e-4 | literal }} * mean * mean THEN 1 ELSE 0 END AS cancels
+    CASE WHEN low = high THEN low ELSE origin + {{ mean }} END AS mean,
+    CASE WHEN low < high AND {{ variance }} > 0 THEN SQRT({{ variance }}) ELSE 0 END AS deviation,
+    CASE WHEN low < high AND {{ variance }} < {{ 1e-4 | literal }} * {{ mean }} * {{ mean }} THEN 1 ELSE 0 END AS cancels
 FROM (
     SELECT
         place + {{ dimensions[0] - 1 }} AS dimension, all_rows, whole_rows, point_rows, lightest, total,
-{% for figure in ["weight", "low", "high", "mean", "variance"] %}
-        {{ own(figure) }} AS {{ figure }},
+{% for figure in ["weight", "low", "high"] + moments %}
+        {{ sql.pick("place", numbered(figure, values | length)) }} AS {{ figure }},
 {% endfor %}
         {{ sql.pick("place", origins) if origins else tiny | literal }} AS origin
     FROM (
@@ -26,18 +30,16 @@ FROM (
 {%- for _ in values %}
 {% set v = "v" ~ loop.index %}
 {% set counted = "CASE WHEN w > 0 THEN " ~ v ~ " END" if weight else v %}
-{% set offset = "(" ~ v ~ " - " ~ (origins[loop.index0] if origins else tiny | literal) ~ ")" %}
-{% set present = "SUM(CASE WHEN " ~ v ~ " IS NOT NULL THEN " ~ ("w" if weight else 1.0 | literal) ~ " END)" if whole else total %},
-            {{ present }} AS weight{{ loop.index }},
+{% set offset = "(" ~ v ~ " - " ~ (origins[loop.index0] if origins else tiny | literal) ~ ")" %},
+            {{ "SUM(CASE WHEN " ~ v ~ " IS NOT NULL THEN " ~ ("w" if weight else 1.0 | literal) ~ " END)" if whole else total }} AS weight{{ loop.index }},
             MIN({{ counted }}) AS low{{ loop.index }},
             MAX({{ counted }}) AS high{{ loop.index }},
-{% if dialect.cheap_variance and not weight %}
+{% if builtin %}
             AVG({{ offset if origins else v }}) AS mean{{ loop.index }},
             VAR_POP({{ offset if origins else v }}) AS variance{{ loop.index }}
 {%- else %}
-{% set mean = "SUM(" ~ times ~ offset ~ ") / NULLIF(" ~ present ~ ", 0)" %}
-            {{ mean }} AS mean{{ loop.index }},
-            SUM({{ times }}{{ offset }} * {{ offset }}) / NULLIF({{ present }}, 0) - ({{ mean }}) * ({{ mean }}) AS variance{{ loop.index }}
+            SUM({{ times }}{{ offset }}) AS sums{{ loop.index }},
+            SUM({{ times }}{{ offset }} * {{ offset }}) AS squares{{ loop.index }}
 {%- endif %}
 {%- endfor %}
 

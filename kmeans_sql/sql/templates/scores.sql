@@ -3,7 +3,7 @@ SELECT
     {{ columns }}
 {%- for center in centers.coordinates %},
 {% if centers.biases %}
-    {{ centers.biases[loop.index0] }}{% for x in xs %} - {{ x }} * {{ center[loop.index0] }}{% endfor %}
+    {{ centers.biases[loop.index0] }} - {{ summed("{} * {}", xs, center, sign=" - ") }}
 {%- elif centers.packed %}
     {{ sql.packed_score(center[0], centers.rounding) }}
 {%- else %}

@@ -10,7 +10,7 @@ SELECT
     pull{{ id }} / total AS {{ memberships[loop.index0] }}{{ "," if not loop.last }}
 {% endfor %}
 FROM (
-    SELECT {{ carried }}, {{ numbered("pull", ids | length) | join(", ") }}, {{ numbered("pull", ids | length) | join(" + ") }} AS total
+    SELECT {{ carried }}, {{ numbered("pull", ids | length) | join(", ") }}, {{ summed("{}", numbered("pull", ids | length)) }} AS total
     FROM (
         SELECT
             {{ carried }}

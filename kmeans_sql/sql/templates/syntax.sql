@@ -63,11 +63,11 @@ CASE WHEN {{ value }} IS NULL OR {{ stored }} = {{ value }} AND {{ sql.try_cast(
 {%- endmacro %}
 
 {% macro squared_distance(xs, cs) %}
-{% for x in xs %}{{ " + " if not loop.first }}({{ x }} - {{ cs[loop.index0] }}) * ({{ x }} - {{ cs[loop.index0] }}){% endfor %}
+{{ summed("({0} - {1}) * ({0} - {1})", xs, cs) }}
 {%- endmacro %}
 
 {% macro squared_length(xs) %}
-{% for x in xs %}{{ " + " if not loop.first }}{{ x }} * {{ x }}{% endfor %}
+{{ summed("{0} * {0}", xs) }}
 {%- endmacro %}
 
 {# What a point adds to the cost, from its best score: a distance, or with `dot` |c|²/2 - x·c. #}
@@ -77,7 +77,7 @@ CASE WHEN {{ value }} IS NULL OR {{ stored }} = {{ value }} AND {{ sql.try_cast(
 
 {# The longest distance that ties with the best one. #}
 {% macro tie_reach(best, xs, rounding) %}
-{{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }}){% endfor %})
+{{ best }} * {{ (1 + rounding) | literal }} + {{ rounding | literal }} * ({{ summed("ABS({})", xs) }})
 {%- endmacro %}
 
 {% macro raised(value, power) %}
@@ -90,9 +90,9 @@ CASE WHEN {{ value }} IS NULL OR {{ stored }} = {{ value }} AND {{ sql.try_cast(
 {% if power == 2 %}
 SQRT({{ sql.squared_distance(xs, cs) }})
 {%- elif power == 1 %}
-{% for x in xs %}{{ " + " if not loop.first }}ABS({{ x }} - {{ cs[loop.index0] }}){% endfor %}
+{{ summed("ABS({} - {})", xs, cs) }}
 {%- else %}
-POWER({% for x in xs %}{{ " + " if not loop.first }}{{ sql.raised("(ABS(" ~ x ~ " - " ~ cs[loop.index0] ~ ") + " ~ 1e-30 | literal ~ ")", power) }}{% endfor %}, {{ (1 / power) | literal }})
+POWER({{ summed(sql.raised("(ABS({0} - {1}) + " ~ 1e-30 | literal ~ ")", power), xs, cs) }}, {{ (1 / power) | literal }})
 {%- endif %}
 {% endmacro %}
 

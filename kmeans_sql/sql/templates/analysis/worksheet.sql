@@ -3,4 +3,4 @@ SELECT
     ROW_NUMBER() OVER (ORDER BY {{ (columns[:keys] + xs) | join(", ") }}) AS id,
     {{ (columns + xs) | join(", ") }}
 FROM {{ points | nest }} AS points
-WHERE {{ xs | join(" + ") }} IS NOT NULL
+WHERE {{ summed("{}", xs) }} IS NOT NULL

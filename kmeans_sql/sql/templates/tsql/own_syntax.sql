@@ -54,7 +54,7 @@ CAST({{ value }} AS NVARCHAR(4000))
 
 {# SQUARE names each operand once, which halves the count that error 8632 limits. #}
 {% macro squared_distance(xs, cs) %}
-{% for x in xs %}{{ " + " if not loop.first }}SQUARE({{ x }} - {{ cs[loop.index0] }}){% endfor %}
+{{ summed("SQUARE({} - {})", xs, cs) }}
 {%- endmacro %}
 
 {# CHECKSUM mixes too little for sampling and HASHBYTES is dear, so the values' bits are first
