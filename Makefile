@@ -1,23 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test lint sql test-wheel test-duckdb-1.5 test-spark
+.PHONY: demo test lint generate test-slow test-wheel test-postgresql-18 test-duckdb-1.5 test-spark
 
 demo: .venv/plot.installed
 	$(BIN)/kmeans-sql demo
 	$(BIN)/kmeans-sql report PERFIL --out perfil.html
 
 test: .venv/test.installed
-	$(BIN)/pytest -n auto
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/test.installed
+	$(PYTEST) -m slow
 
 lint: .venv/lint.installed .venv/plot.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Regenerates sql/ and migrations/ from the templates.
-sql: .venv/plot.installed
-	$(BIN)/python -m kmeans_sql.procedures
+# Rewrites sql/, migrations/ and kmeans_sql/keywords.py.
+generate: .venv/plot.installed
+	$(BIN)/python tools/generate.py
 
 # Installs the wheel and the git URL into empty environments, and uses them there.
 test-wheel: .venv/test.installed
@@ -25,7 +29,14 @@ test-wheel: .venv/test.installed
 
 test-duckdb-1.5: .venv/test.installed
 	$(BIN)/pip install --quiet --upgrade --target .venv/duckdb-1.5 "duckdb==1.5.*" "duckdb-cli==1.5.*"
-	PYTHONPATH=$(CURDIR)/.venv/duckdb-1.5 KMEANS_SQL_TEST_ENGINES=duckdb $(BIN)/pytest -n auto
+	PYTHONPATH=$(CURDIR)/.venv/duckdb-1.5 KMEANS_SQL_TEST_ENGINES=duckdb $(PYTEST) -k "duckdb or files"
+
+# Needs micromamba. The server lacks the extensions that two tests use, so those are skipped.
+test-postgresql-18: .venv/test.installed
+	server=$$(mktemp -d) && trap 'rm -rf "$$server"' EXIT && chmod 755 "$$server" && \
+	micromamba create --quiet --yes --prefix "$$server/env" --channel conda-forge "postgresql>=18" && \
+	PATH="$$server/env/bin:$$PATH" KMEANS_SQL_TEST_STRICT= KMEANS_SQL_TEST_ENGINES=postgresql \
+	$(PYTEST) -k postgresql tests/core tests/nightly tests/procedures
 
 # Needs Java 17 or later.
 test-spark: .venv/test.installed .venv/spark.installed

@@ -109,7 +109,7 @@ def call(url: str, method: str, options: dict[str, Any]) -> Any:
 def ours(url: str, method: str, **options: Any) -> Timing:
     """Time one method of the Python interface, from connecting to closing."""
     driver = "postgresql" if url.startswith("postgresql://") else "duckdb"
-    preload = [f"kmeans_sql.engines.{driver}", "kmeans_sql.sql.render"]
+    preload = [f"kmeans_sql.backends.{driver}.engine", "kmeans_sql.backends.templates"]
     return measure(call, url, method, options, preload=preload)
 
 

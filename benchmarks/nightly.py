@@ -75,7 +75,7 @@ def compare(engine: str, rows: int, shape: str = "customers", width: int = 3, k:
                 execute,
                 url,
                 "CREATE TABLE copied AS SELECT * FROM points",
-                preload=[f"kmeans_sql.engines.{engine}"],
+                preload=[f"kmeans_sql.backends.{engine}.engine"],
             ),
         ):
             settle(url)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from kmeans_sql.engines.base import Engine
+from kmeans_sql.backends.engine import Engine
 
 
 def seconds(engine: Engine, sql: str) -> float:

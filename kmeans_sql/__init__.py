@@ -1,8 +1,8 @@
 """k-means clustering inside the database that holds the table."""
 
-from kmeans_sql.api import Database, connect
+from kmeans_sql.database import Database, connect
 from kmeans_sql.errors import BusyError, DatabaseError, GateError, InputError, KMeansError
-from kmeans_sql.results.result import Cluster, Result
+from kmeans_sql.results import Cluster, Result
 from kmeans_sql.version import __version__
 
 __all__ = [

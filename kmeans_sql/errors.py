@@ -1,6 +1,17 @@
-"""The errors that users are expected to meet, each with its exit code."""
+"""The errors that users are expected to meet, each with its exit code and no password in it."""
 
-from kmeans_sql.passwords import without_passwords
+import re
+
+# Inside a SQL string, the quotes around a value are doubled, and again for each further string.
+_SETTING = re.compile(
+    r"""(?i)(\b(?:ssl|pg)?(?:password|pwd)\s*=\s*)(?:('+)(?:\\.|[^'])+\2|[^\s']+)"""
+)
+_IN_URL = re.compile(r"(://[^\s/:@']*:)[^\s@']+(?=@)")
+
+
+def without_passwords(text: str) -> str:
+    """The text with *** for each `password=X`, and for the X of `scheme://user:X@host`."""
+    return _IN_URL.sub(r"\1***", _SETTING.sub(r"\1***", text))
 
 
 class KMeansError(Exception):

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from kmeans_sql.backends.kernel import Center
+from kmeans_sql.cluster.metric import Metric
 from kmeans_sql.data.features import Feature, from_point
-from kmeans_sql.fit.metric import Center, Metric
 from kmeans_sql.options import Definition
 
 
 @dataclass(frozen=True)
 class Model:
+    """A fitted model: its scaled features, and each cluster's centre, number and label."""
+
     name: str
     definition: Definition
     features: tuple[Feature, ...]
@@ -23,13 +26,17 @@ class Model:
     fitted_rows: int = 0
     #: The clusters that `label` has named.
     named: tuple[int, ...] = ()
+    #: For a model of `rfm`, the SQL that names its orders.
+    orders: str | None = None
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return len(self.centers)
 
     @property
     def metric(self) -> Metric:
+        """The distance that the model uses."""
         return Metric.named(self.definition.metric)
 
     def point(self, cluster_id: int) -> Center:
@@ -42,5 +49,5 @@ class Model:
 
 
 def table_name(model: str, role: str) -> str:
-    """PERFIL_CLUSTERS for PERFIL, and perfil_clusters for perfil."""
+    """Name an output: PERFIL_CLUSTERS for PERFIL, and perfil_clusters for perfil."""
     return f"{model}_{role.upper() if model.isupper() else role}"

@@ -54,6 +54,7 @@ def join(parts: Iterable[str], delimiter: str = ",") -> str:
 
 
 def dotted(parts: Iterable[str]) -> str:
+    """Join the parts of a name as a user would type it."""
     return join(parts, ".")
 
 

@@ -1,4 +1,4 @@
-"""The options that define a model, each declared once for the CLI, Python and TOML."""
+"""The options of a model and of reading a file, each declared once for the CLI, Python and TOML."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -11,8 +11,9 @@ from kmeans_sql.names import join, unknown
 MAX_CLUSTERS = 500
 MAX_DIMENSIONS = 500
 MAX_COORDINATES = 20_000
-
 Group = Literal["source", "features", "k", "fit", "output", "gates"]
+#: The groups that `choose-k` shares with `run`.
+CHOOSE_K_GROUPS: tuple[Group, ...] = ("source", "features", "fit")
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,8 @@ class Definition:
 
 
 OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fields(Definition)}
+
+
 GATES = tuple(name for name, option in OPTIONS.items() if option.group == "gates")
 
 
@@ -192,3 +195,40 @@ def check_size(k: int, dimensions: int) -> None:
             f"{MAX_DIMENSIONS} dimensions and {MAX_COORDINATES:,} for their product. "
             "Lower --k or use fewer --cols."
         )
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """The reading options. Each one left as None follows from the file; the encoding is UTF-8."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is {self.decimal!r}. Use --decimal . or --decimal ,")
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> Self:
+        """Remove the reading options from those of a command, and read them."""
+        given = {item.name: options.pop(item.name, None) for item in fields(cls)}
+        if given["skip_rows"] is not None:
+            given["skip_rows"] = read_value("skip_rows", parsing.whole(0, 1e9), given["skip_rows"])
+        for name in ("encoding", "sheet"):
+            if given[name] is not None:
+                given[name] = read_value(name, parsing.text, given[name])
+        return cls(**given)
+
+    def require_file(self) -> None:
+        """Fail if any option is set, for a command that was given no file."""
+        for name, value in vars(self).items():
+            if value is not None:
+                raise InputError(f"{flag(name)} says how to read --file, which is not given.")
+
+    def refuse(self, kind: str, *names: str) -> None:
+        """Fail if one of the named options is set, as it means nothing for this kind of file."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise InputError(f"{flag(name)} does not apply to {kind} files. Leave it out.")

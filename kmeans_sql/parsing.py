@@ -19,12 +19,14 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def text(value: Any) -> str:
+    """Read text that is not blank, and that every engine can store."""
     if not isinstance(value, str) or not value.strip() or _UNSTORABLE.search(value):
         raise ValueError("some text")
     return value
 
 
 def names(value: Any) -> tuple[str, ...]:
+    """Read a list, or names separated by commas."""
     items = split(value) if isinstance(value, str) else value
     if not isinstance(items, Iterable):
         raise ValueError("a list such as a,b")
@@ -35,11 +37,13 @@ def names(value: Any) -> tuple[str, ...]:
 
 
 def path(value: File) -> Path:
-    """Path.expanduser would fail on a name such as ~$book.xlsx, which is no home folder."""
+    """Read a path. Path.expanduser would fail on a name such as ~$book.xlsx."""
     return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
+    """Make a reader of numbers in a range."""
+
     def read(value: Any) -> float:
         found = _finite(value)
         if found is None or not low <= found <= high:
@@ -50,6 +54,8 @@ def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
 
 
 def whole(low: int, high: float = math.inf) -> Callable[[Any], int]:
+    """Make a reader of whole numbers in a range."""
+
     def read(value: Any) -> int:
         if not str(value).strip().isdecimal() or not low <= int(value) <= high:
             raise ValueError(f"a whole number {_bounds(low, high)}")
@@ -59,6 +65,8 @@ def whole(low: int, high: float = math.inf) -> Callable[[Any], int]:
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
+    """Make a reader of these words, in any case."""
+
     def read(value: Any) -> str:
         if str(value).lower() not in choices:
             raise ValueError(f"one of {', '.join(choices)}")
@@ -68,11 +76,12 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 
 def or_auto(reader: Reader) -> Reader:
+    """Extend a reader with the word `auto`."""
     return lambda value: "auto" if value == "auto" else reader(value)
 
 
 def factor(value: Any) -> float | str:
-    """JSON has no infinity, so that stays the word."""
+    """Read a factor. Infinity stays a word, since JSON has none."""
     if str(value).lower() in ("inf", "infinity"):
         return "inf"
     if (found := _finite(value)) is None or found < 1:
@@ -81,6 +90,7 @@ def factor(value: Any) -> float | str:
 
 
 def metric(value: Any) -> str:
+    """Read the name of a distance, with any power."""
     name, colon, power = str(value).lower().partition(":")
     if name == "minkowski" and 1 <= (_finite(power) or 0) <= 10:
         return f"{name}:{float(power):g}"
@@ -90,6 +100,7 @@ def metric(value: Any) -> str:
 
 
 def points(value: Any) -> tuple[tuple[str, ...], ...]:
+    """Read centres, as lists or as "1,2;3,4"."""
     rows = value.split(";") if isinstance(value, str) else value
     try:
         found = tuple(
@@ -104,6 +115,7 @@ def points(value: Any) -> tuple[tuple[str, ...], ...]:
 
 
 def rankings(value: Any) -> dict[str, tuple[str, ...]]:
+    """Read each column's levels in their order, as a mapping or as "size=S,M,L"."""
     if not isinstance(value, Mapping):
         entries = [value] if isinstance(value, str) else names(value)
         value = dict(entry.partition("=")[::2] for entry in entries)
@@ -116,6 +128,7 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
 
 
 def seconds(value: Any) -> float:
+    """Read a time limit."""
     return number(0.001, 1e6)(value)
 
 

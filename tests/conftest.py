@@ -1,9 +1,12 @@
 """The fixture `box` runs a test once on each engine, in an empty schema or file.
 
 Each module in `tests/engines` supplies one engine. KMEANS_SQL_TEST_ENGINES, such as
-"duckdb,postgresql", chooses among them. `@pytest.mark.engines(...)` and
-`@pytest.mark.not_on(...)` limit a test. One that also takes `way` runs once for the command, and
+"duckdb,postgresql", chooses among them. A test that also takes `way` runs once for the command, and
 once for the compiled procedure where there is one.
+
+`@pytest.mark.engines("duckdb")` makes a test that engine's own. Any other test that an engine
+leaves out is skipped with a reason: that of `engines(a, b, reason=...)`, that of
+`not_on(a, reason=...)`, or the one that `left_out(nodeid)` in the engine's module gives.
 """
 
 import importlib
@@ -25,7 +28,7 @@ CHOSEN = os.environ.get("KMEANS_SQL_TEST_ENGINES", "").split(",")
 if CHOSEN == [""]:
     CHOSEN = [name for name, module in ENGINES.items() if module.BY_DEFAULT]
 
-WAYS, WITH_PROCEDURES = ("command", "procedure"), ("postgresql", "mssql")
+WAYS = {"command": tuple(ENGINES), "procedure": ("postgresql", "mssql")}
 
 settings.register_profile(
     "seeded",
@@ -40,41 +43,42 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "engines(*names): run only on these engines")
-    config.addinivalue_line("markers", "not_on(*names): run on every other engine")
-    config.addinivalue_line("markers", "unchosen: its engine is not under test")
+    config.addinivalue_line("markers", "engines(*names, reason): run only on these engines")
+    config.addinivalue_line("markers", "not_on(*names, reason): run on every other engine")
+    config.addinivalue_line("markers", "slow: takes seconds, so `make test-slow` runs it")
 
 
 def pytest_generate_tests(metafunc):
     if "engine_name" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("engines")
-        never = [name for mark in metafunc.definition.iter_markers("not_on") for name in mark.args]
-        names = [n for n in (only.args if only else CHOSEN) if n not in never]
-        marked = pytest.mark.unchosen
+        names = only.args if only and len(only.args) == 1 else CHOSEN
         if "way" in metafunc.fixturenames:
-            cases = [(n, way) for n in names for way in WAYS[: 1 + (n in WITH_PROCEDURES)]]
-            chosen = [pytest.param(*c, marks=() if c[0] in CHOSEN else marked) for c in cases]
-            metafunc.parametrize(("engine_name", "way"), chosen)
-            return
-        metafunc.parametrize(
-            "engine_name",
-            [n if n in CHOSEN else pytest.param(n, marks=marked) for n in names]
-            or [pytest.param("none", marks=marked)],
-        )
+            cases = [(n, way) for n in names for way in WAYS if n in WAYS[way]]
+            metafunc.parametrize(("engine_name", "way"), cases)
+        else:
+            metafunc.parametrize("engine_name", names)
 
 
 def pytest_collection_modifyitems(config, items):
-    config.hook.pytest_deselected(items=[item for item in items if _is_left_out(item)])
-    items[:] = [item for item in items if not _is_left_out(item)]
+    chosen, others = [], []
+    for item in items:
+        name = item.callspec.params.get("engine_name") if hasattr(item, "callspec") else None
+        (others if name and name not in CHOSEN else chosen).append(item)
+        if name in CHOSEN and (reason := _left_out(item, name)):
+            item.add_marker(pytest.mark.skip(reason=f"not on {name}: {reason}"))
+    config.hook.pytest_deselected(items=others)
+    items[:] = chosen
 
 
-def _is_left_out(item):
-    """An engine's module may define `excludes(nodeid)` for the tests that cannot apply to it."""
-    engine = (
-        ENGINES.get(item.callspec.params.get("engine_name")) if hasattr(item, "callspec") else None
-    )
-    excludes = getattr(engine, "excludes", lambda nodeid: False)
-    return bool(item.get_closest_marker("unchosen")) or excludes(item.nodeid)
+def _left_out(item, name):
+    """The reason why an engine does not run a test, if it does not."""
+    only = item.get_closest_marker("engines")
+    if only and name not in only.args:
+        return only.kwargs["reason"]
+    for mark in item.iter_markers("not_on"):
+        if name in mark.args:
+            return mark.kwargs["reason"]
+    return getattr(ENGINES[name], "left_out", lambda nodeid: None)(item.nodeid)
 
 
 @pytest.fixture(scope="session")
@@ -100,7 +104,7 @@ def box(engine_name, server_of, tmp_path):
 @pytest.fixture
 def stage(monkeypatch):
     """A sandbox whose SQL Server engine is connected to the understudy."""
-    monkeypatch.setattr("kmeans_sql.engines.mssql.engine.Connection", Understudy)
+    monkeypatch.setattr("kmeans_sql.backends.sqlserver.engine.Connection", Understudy)
     box = Sandbox("mssql", "mssql://understudy")
     yield box
     box.disconnect()

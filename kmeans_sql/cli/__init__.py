@@ -2,29 +2,30 @@
 
 import atexit
 import gc
-import importlib
-import pkgutil
 import signal
 import sys
 
 import click
 
-from kmeans_sql.cli import commands
-from kmeans_sql.cli.group import cli
+from kmeans_sql.cli import fitting, models, nightly, procedures  # noqa: F401 (they add commands)
+from kmeans_sql.cli.session import cli
 from kmeans_sql.errors import InputError, KMeansError
-
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}")
 
 
 def main() -> None:
+    """Set the process up for one command, and run it."""
     # A scheduler's SIGTERM then cancels the statement on the server, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The process is short and makes few cycles, and collecting them costs a tenth of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    run_command()
+
+
+def run_command(arguments: list[str] | None = None) -> None:
+    """Run a command line, by default that of the process, and exit with the code of any error."""
     try:
-        cli(prog_name="kmeans-sql")
+        cli(arguments, prog_name="kmeans-sql")
     except KMeansError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)

@@ -1,6 +1,7 @@
-"""A command's connection and output, as its options describe them."""
+"""The `kmeans-sql` group, and each command's connection and output."""
 
 import functools
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,13 +11,42 @@ from typing import Any, Self
 
 import click
 
-from kmeans_sql.api import Database, connect
 from kmeans_sql.cli.options import Command
-from kmeans_sql.passwords import without_passwords
+from kmeans_sql.database import Database, connect
+from kmeans_sql.errors import without_passwords
+from kmeans_sql.version import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="kmeans-sql")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Cluster a table inside the database that holds it.
+
+    \b
+    Example:
+      kmeans-sql demo
+      kmeans-sql run --table PERFIL --cols QTD_PEDIDOS,QTD_GASTA --k 3
+    """
+    # A label that the output's encoding lacks must not fail a finished run. SQL has to stay exact.
+    if context.invoked_subcommand != "sql" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@cli.group()
+def sql() -> None:
+    """Print SQL to review or to run elsewhere.
+
+    \b
+    Example:
+      kmeans-sql sql install --dialect postgresql
+    """
 
 
 @dataclass(frozen=True)
 class Session:
+    """The options that every command has: where to connect, and how to print."""
+
     url: str | None
     schema: str | None
     as_json: bool
@@ -25,6 +55,7 @@ class Session:
 
     @contextmanager
     def connect(self, create: bool = False, read_only: bool = False) -> Iterator[Database]:
+        """Open the database for a block, with progress and --echo going to stderr."""
         with connect(self.url, schema=self.schema, create=create, read_only=read_only) as db:
             showing = sys.stderr.isatty() and not (self.quiet or self.echo)
             if self.echo:

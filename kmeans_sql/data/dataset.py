@@ -1,41 +1,45 @@
-"""A source made ready for fitting: held still, encoded, counted and scaled."""
+"""A source made ready for a fit: its features chosen, its values checked and its axes scaled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
-from kmeans_sql.data.encoding import check_columns, check_values, encode
-from kmeans_sql.data.features import Feature, axes_of
+from kmeans_sql.backends.catalog import Column
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal, axes_of
 from kmeans_sql.data.points import Points, Reader
-from kmeans_sql.data.scaling import scale
+from kmeans_sql.data.scaling import Statistics, measure_columns, scale
 from kmeans_sql.data.source import Key, Source, open_source
-from kmeans_sql.data.statistics import Census, take_census
-from kmeans_sql.engines.base import Engine
 from kmeans_sql.errors import InputError, TooFewPointsError
 from kmeans_sql.options import Definition, check_size
 
 #: How much of a model's features follows today's rows. Each includes those before it.
 Renewal = Literal["descriptions", "scaling", "categories"]
+MAX_CATEGORIES = 100
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Valid until the transaction that prepared it ends."""
+    """A source that is ready to fit. It is valid until its transaction ends."""
 
     engine: Engine
     source: Source
     key: Key
     reader: Reader
-    census: Census
+    statistics: Statistics
 
     @property
     def features(self) -> tuple[Feature, ...]:
+        """The scaled features."""
         return tuple(self.reader.features)
 
     @property
     def points(self) -> Points:
-        return Points(self.reader.points(), self.census.point_rows, self.reader.weight is not None)
+        """The rows that take part in a fit, as scaled points."""
+        return Points(
+            self.reader.points(), self.statistics.point_rows, self.reader.weight is not None
+        )
 
     @cached_property
     def has_unique_key(self) -> bool:
@@ -46,9 +50,11 @@ class Dataset:
         return self.engine.is_unique(self.source.relation, columns)
 
     def with_features(self, features: Sequence[Feature]) -> Self:
+        """The same rows under another scaling."""
         return replace(self, reader=replace(self.reader, features=features))
 
     def too_few_points(self, k: int, distinct: int) -> TooFewPointsError:
+        """The error for fewer distinct points than clusters."""
         fix = f"Use --k {distinct} or fewer." if distinct else "It has no usable rows."
         noun = "direction" if self.reader.unit_length else "point"
         return TooFewPointsError(
@@ -77,17 +83,18 @@ def prepare(
     check_values(engine, source, features)
     weight, unit_length = source.weight(definition), definition.metric == "cosine"
     reader = Reader(engine.dialect, source.relation, features, weight, unit_length)
-    census = take_census(engine, reader)
-    if definition.missing == "error" and census.whole_rows < census.rows:
+    statistics = measure_columns(engine, reader)
+    if definition.missing == "error" and statistics.whole_rows < statistics.rows:
+        incomplete = statistics.rows - statistics.whole_rows
         raise InputError(
-            f"{census.rows - census.whole_rows:,} rows of {source} have NULL, NaN or Infinity in "
+            f"{incomplete:,} rows of {source} have NULL, NaN or Infinity in "
             "--cols. Mend them, or use --missing skip or mean."
         )
-    reader = replace(reader, complete=census.whole_rows == census.rows)
-    dataset = Dataset(engine, source, key, reader, census)
-    if not census.point_rows:
+    reader = replace(reader, complete=statistics.whole_rows == statistics.rows)
+    dataset = Dataset(engine, source, key, reader, statistics)
+    if not statistics.point_rows:
         raise dataset.too_few_points(k, 0)
-    scaled = scale(engine, reader, census, definition.scale, stored, renew == "descriptions")
+    scaled = scale(engine, reader, statistics, definition.scale, stored, renew == "descriptions")
     return dataset.with_features(scaled)
 
 
@@ -96,3 +103,72 @@ def _fillable(features: list[Feature], definition: Definition) -> list[Feature]:
     if definition.missing != "mean":
         return features
     return [replace(f, axes=tuple(replace(a, fill=0.0) for a in f.axes)) for f in features]
+
+
+def check_columns(source: Source, definition: Definition) -> None:
+    """Refuse every bad column that shows without reading a row."""
+    special = [*definition.log, *definition.categorical, *definition.ordinal]
+    for name in special:
+        if name not in definition.cols:
+            raise InputError(f"{name} is not in --cols. Add it there too.")
+        if special.count(name) > 1:
+            raise InputError(f"Give {name} to only one of --log, --categorical and --ordinal.")
+    for column in map(source.column, definition.cols):
+        if column.kind != "number" and column.name not in special[len(definition.log) :]:
+            raise InputError(
+                f"{column.name} is {column.type}, not a number. Leave it out of --cols, or "
+                "name it in --categorical or --ordinal as well."
+            )
+    if definition.weight and (weight := source.column(definition.weight)).kind != "number":
+        raise InputError(f"--weight needs a number, but {weight.name} is {weight.type}.")
+
+
+def encode(engine: Engine, source: Source, definition: Definition) -> list[Feature]:
+    """The features, not yet scaled."""
+    features: list[Feature] = []
+    for column in map(source.column, definition.cols):
+        if column.name in definition.categorical:
+            levels = _categories(engine, source, column)
+            axes = (Axis(),) * len(levels)
+            features.append(Category(column.name, column.type, levels, axes, column.kind))
+        elif column.name in definition.ordinal:
+            levels = definition.ordinal[column.name]
+            features.append(Ordinal(column.name, column.type, levels, domain=column.kind))
+        else:
+            kind = Log if column.name in definition.log else Feature
+            features.append(kind(column.name, column.type, domain=column.kind))
+    return features
+
+
+def check_values(engine: Engine, source: Source, features: Sequence[Feature]) -> None:
+    """Refuse a value that is there but cannot be encoded, rather than skip its row."""
+    for feature in features:
+        column = engine.dialect.quote(feature.column)
+        if invalid := feature.invalid(engine.dialect, column):
+            text = engine.dialect.macro("as_text", column, feature.type)
+            value = engine.value(f"SELECT MIN({text}) FROM {source.relation} AS s WHERE {invalid}")
+            if value is not None:
+                fix = (
+                    f"--ordinal lists only {', '.join(feature.levels)}. Add it there"
+                    if feature.is_text
+                    else "--log needs values above -1. Leave the column out of --log"
+                )
+                rest = f"but {fix}, or filter it out with --where."
+                raise InputError(
+                    f"{feature.column} holds {value!r}, {rest}",
+                    recorded=f"{feature.column} holds a value that cannot be used, {rest}",
+                )
+
+
+def _categories(engine: Engine, source: Source, column: Column) -> tuple[str, ...]:
+    name, dialect = column.name, engine.dialect
+    shape = {"column": dialect.quote(name), "type": column.type, "count": MAX_CATEGORIES + 1}
+    rows = engine.read(dialect.render("categories", relation=source.relation, **shape))
+    if len(rows) > MAX_CATEGORIES:
+        raise InputError(
+            f"{name} has more than {MAX_CATEGORIES} categories. Group the rare ones in a view "
+            "or a --query, or leave the column out."
+        )
+    if not rows:
+        raise InputError(f"{name} has no values in {source}. Leave it out of --cols.")
+    return tuple(sorted(level for (level,) in rows))

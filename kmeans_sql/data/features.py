@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any, ClassVar
 
-from kmeans_sql.engines.catalog import Column, Kind
+from kmeans_sql.backends.catalog import Column, Kind
+from kmeans_sql.backends.dialect import Dialect
 from kmeans_sql.errors import InputError
-from kmeans_sql.sql.dialect import Dialect
 
 #: Subtracted where no shift is needed. It turns values whose products would underflow, which is
 #: an error on PostgreSQL, into one harmless value, and changes no other.
@@ -27,16 +27,20 @@ class Axis:
     fill: float | None = None
 
     def sql(self, dialect: Dialect, value: str) -> str:
+        """SQL for the coordinate of a value."""
         shifted = f"({value} - {dialect.number(self.shift)})"
         return shifted if self.scale == 1 else f"{shifted} * {dialect.number(1 / self.scale)}"
 
     def fill_sql(self, dialect: Dialect) -> str | None:
+        """SQL for the value that stands in for a missing one, if there is any."""
         return None if self.fill is None else dialect.number(self.fill)
 
     def coordinate(self, value: float) -> float:
+        """Scale a value."""
         return (value - self.shift) * (1 / self.scale)
 
     def value(self, coordinate: float) -> float:
+        """Undo the scaling of a coordinate."""
         value = coordinate * self.scale + self.shift
         return 0.0 if abs(value) <= TINY else value
 
@@ -104,11 +108,13 @@ class Feature:
         return values[0]
 
     def to_dict(self) -> dict[str, Any]:
+        """The feature as a model stores it."""
         stored = {name: value for name, value in asdict(self).items() if name != "domain"}
         return {"kind": self.kind, **stored}
 
     @staticmethod
     def from_dict(stored: dict[str, Any], domain: Kind) -> "Feature":
+        """Read a feature as a model stores it."""
         kind = next(k for k in (Feature, Log, Ordinal, Category) if k.kind == stored["kind"])
         axes = tuple(Axis(**axis) for axis in stored["axes"])
         return kind(stored["column"], stored["type"], tuple(stored["levels"]), axes, domain)
@@ -188,6 +194,7 @@ class Category(Feature):
 
 
 def axes_of(features: Sequence[Feature]) -> list[Axis]:
+    """The axes of all the features, in the order of a point's coordinates."""
     return [axis for feature in features for axis in feature.axes]
 
 

@@ -4,12 +4,15 @@
 source of randomness, so that no result depends on the order of rows.
 """
 
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from kmeans_sql.backends.dialect import Dialect
 from kmeans_sql.data.features import Feature, axes_of
 from kmeans_sql.names import numbered
-from kmeans_sql.sql.dialect import Dialect
+
+PRIME = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,11 @@ class Reader:
 
     @property
     def xs(self) -> list[str]:
+        """The names of the coordinates."""
         return numbered("x", len(axes_of(self.features)))
 
     def weight_sql(self) -> str | None:
+        """SQL for a row's weight, if rows have one."""
         if self.weight is None:
             return None
         return self.weight.values(self.dialect, self._column(self.weight))[0]
@@ -119,3 +124,11 @@ class Reader:
 
     def _present(self, feature: Feature) -> str:
         return feature.present(self.dialect, self._column(feature))
+
+
+class Rng(random.Random):
+    """The random generator of a fit, which also seeds the random numbers in its SQL."""
+
+    def hash_arguments(self) -> dict[str, int]:
+        """`a` and `b` for the `uniform` macro: a new random number for every point."""
+        return {"a": self.randrange(2**20, PRIME // 2), "b": self.randrange(PRIME)}

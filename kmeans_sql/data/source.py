@@ -1,22 +1,22 @@
 """The rows to cluster: their relation, their columns and their key."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from kmeans_sql import names
+from kmeans_sql.backends.catalog import Column, Table, find_table
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import Engine
 from kmeans_sql.data.features import Feature
-from kmeans_sql.engines.base import Engine
-from kmeans_sql.engines.catalog import Column, Table
-from kmeans_sql.engines.lookup import find_table
 from kmeans_sql.errors import DatabaseError, InputError
 from kmeans_sql.options import Definition
 
 
 @dataclass(frozen=True)
 class Source:
-    """`relation` can follow FROM, and needs an alias. `table` is None for a query."""
+    """The rows to cluster: a `table`, or else a query. `relation` needs an alias after FROM."""
 
     relation: str
     table: Table | None
@@ -25,6 +25,9 @@ class Source:
     whole: Table | None
     #: What follows FROM to read the rows where they are, with their alias and filter.
     rows: str
+    #: What the relation is built from besides the table: its filter, and the readable columns.
+    where: str | None = None
+    readable: Sequence[str] | None = None
 
     @classmethod
     def find(
@@ -37,12 +40,9 @@ class Source:
         """Look the source up in the catalog, without reading its rows."""
         found = find_table(engine, table) if isinstance(table, str) else table
         origin = engine.sql(found) if found else f"(\n{(query or '').strip().rstrip(';')}\n)"
-        alias = engine.dialect.quote(found.name if found else "source")
-        rows = f"{origin} AS {alias}" + (f" WHERE (\n{where}\n)" if where else "")
         readable = engine.readable_columns(found) if found else None
-        listed = ", ".join(map(engine.dialect.quote, readable)) if readable else "*"
+        relation, rows = _relation(engine.dialect, origin, found, where, readable)
         whole = None if where or readable else found
-        relation = f"(SELECT {listed} FROM {rows})" if where or readable else origin
         try:
             columns = engine.columns(f"SELECT * FROM {relation} AS source")
         except DatabaseError as error:
@@ -50,12 +50,21 @@ class Source:
             raise InputError(f"Cannot read {found or 'the query'}: {error}") from error
         if twice := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
             raise InputError(f"The query has two columns named {twice[0]}. Give one an alias.")
-        return cls(relation, found, {c.name: c for c in columns}, whole, rows)
+        return cls(relation, found, {c.name: c for c in columns}, whole, rows, where, readable)
+
+    def portable(self, dialect: Dialect) -> Self:
+        """The source without its database's name, so that its SQL runs in a copy of that too."""
+        if self.table is None:
+            return self
+        origin = dialect.quote(*self.table.schema.label, self.table.name)
+        relation, rows = _relation(dialect, origin, self.table, self.where, self.readable)
+        return replace(self, relation=relation, rows=rows)
 
     def __str__(self) -> str:
         return self.table.name if self.table else "the query"
 
     def column(self, name: str) -> Column:
+        """The column that a user names, or an error that lists the near misses."""
         return self.columns[names.match(name, self.columns, "column", str(self))]
 
     def spell(self, given: Iterable[str]) -> tuple[str, ...]:
@@ -80,6 +89,7 @@ class Source:
         )
 
     def kept(self, definition: Definition) -> tuple[str, ...]:
+        """The columns that --keep copies."""
         return tuple(self.columns) if definition.keep == ("*",) else definition.keep
 
     def weight(self, definition: Definition) -> Feature | None:
@@ -97,6 +107,21 @@ class Source:
         """A query of the source itself that needs no right to any other column."""
         listed = ", ".join(map(engine.dialect.quote, dict.fromkeys(columns)))
         return f"SELECT {listed} FROM {self.rows}"
+
+
+def _relation(
+    dialect: Dialect,
+    origin: str,
+    table: Table | None,
+    where: str | None,
+    readable: Sequence[str] | None,
+) -> tuple[str, str]:
+    """A source's `relation` and its `rows`."""
+    rows = f"{origin} AS {dialect.quote(table.name if table else 'source')}"
+    if where:
+        rows += f" WHERE (\n{where}\n)"
+    listed = ", ".join(map(dialect.quote, readable)) if readable else "*"
+    return f"(SELECT {listed} FROM {rows})" if where or readable else origin, rows
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,16 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[int]:
+        """The positions of the cells that are not blank."""
         return [position for position, cell in enumerate(self.cells) if cell.strip(SPACES)]
 
     @property
     def numbers(self) -> set[int]:
+        """The positions of the cells that read as numbers."""
         return {i for i, cell in enumerate(self.cells) if is_number(cell.strip(SPACES))}
 
     def cell(self, position: int) -> str:
+        """A cell's trimmed text, which is empty beyond the row's end."""
         return self.cells[position].strip(SPACES) if position < len(self.cells) else ""
 
 
@@ -48,6 +51,7 @@ class Grid:
     def find(
         cls, label: str, row_word: str, rows: Callable[[], Iterable[Row]], skip_rows: int | None
     ) -> "Grid":
+        """Find the header among the first rows."""
         wanted = (row for row in rows() if row.number > (skip_rows or 0) and row.filled)
         top = list(islice(wanted, SAMPLE_ROWS))
         if not top:
@@ -59,9 +63,11 @@ class Grid:
         return cls(label, row_word, rows, header, top[start + 1 :], notes)
 
     def place(self, number: int) -> str:
+        """Name a line or a row in a message."""
         return f"{self.label}, {self.row_word} {number}"
 
     def body(self) -> Iterator[Row]:
+        """The rows below the header."""
         return (row for row in self.rows() if row.number > self.header.number)
 
     def locate(self, column: Column, value: str) -> str:
@@ -90,9 +96,9 @@ def _header_index(rows: Sequence[Row], place: str) -> int:
     left = min(row.filled[0] for row in rows)
     index = 0
     while width > 1 and len(rows[index].filled) == 1:
-        row, following = rows[index], rows[index + 1]
+        row, next_centers = rows[index], rows[index + 1]
         # pandas leaves the heading of its index empty, so ",x" above numbers is a header.
-        if width == 2 and row.filled[0] > left and following.numbers:
+        if width == 2 and row.filled[0] > left and next_centers.numbers:
             break
         index += 1
 

@@ -1,19 +1,28 @@
-"""Read a CSV, Excel or Parquet file into a DuckDB table."""
+"""Reading a CSV, Excel or Parquet file into a table of the local DuckDB."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
 from kmeans_sql import parsing
+from kmeans_sql.backends.duckdb.engine import DuckDBEngine
+from kmeans_sql.backends.duckdb.local import (
+    column_types,
+    count_rows,
+    identifier,
+    in_memory,
+    scan_parquet,
+)
+from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.local import column_types, count_rows
-from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.quoting import identifier
+from kmeans_sql.files.atomic import refuse_overwrite
 from kmeans_sql.files.read_csv import read_csv
-from kmeans_sql.files.scans import scan_parquet
 from kmeans_sql.files.typed_table import Target
+from kmeans_sql.names import dotted
+from kmeans_sql.options import FileOptions
 from kmeans_sql.parsing import File
 
 
@@ -76,3 +85,36 @@ def _read_parquet(target: Target, path: Path, options: FileOptions) -> None:
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path.name} as Parquet. Export it again.\n{cause}") from None
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A file's rows in memory. `table` is spelled as for --table, and is named after the file."""
+
+    engine: DuckDBEngine
+    table: str
+    contents: FileContents
+
+
+@contextmanager
+def open_file(
+    path: File,
+    options: FileOptions,
+    watcher: Engine,
+    numeric: Collection[str] = (),
+    export: File | None = None,
+) -> Iterator[OpenFile]:
+    """Read the file, with progress and statements shown as `watcher` shows them.
+
+    `numeric` names the columns that must be numbers. `export` is a path that will be written.
+    """
+    file = parsing.path(path)
+    if export is not None:
+        refuse_overwrite(parsing.path(export), file, "the input file")
+    watcher.progress(f"Reading {file}")
+    with in_memory() as connection:
+        contents = read_file(connection, file, file.stem, options, numeric=numeric)
+        engine = DuckDBEngine(connection, owned=True)
+        engine.location, engine.echo, engine.progress = str(file), watcher.echo, watcher.progress
+        with engine.deadline.after(watcher.deadline.seconds):
+            yield OpenFile(engine, dotted([file.stem]), contents)

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import duckdb
 
+from kmeans_sql.backends.duckdb.local import scan_csv, scan_rows
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.grid import SAMPLE_ROWS, Grid, Row
-from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.scans import scan_csv, scan_rows
 from kmeans_sql.files.spellings import is_number
 from kmeans_sql.files.typed_table import Target, TypedTable
+from kmeans_sql.options import FileOptions
 
 # The comma comes last because it loses a tie: it is the one that also occurs within values.
 _DELIMITERS = "\t;|,"

@@ -13,12 +13,12 @@ from zlib import error as ZlibError
 from openpyxl import Workbook, load_workbook
 from openpyxl.utils.escape import unescape
 
+from kmeans_sql.backends.duckdb.local import scan_rows
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid, Row
-from kmeans_sql.files.options import FileOptions
-from kmeans_sql.files.scans import scan_rows
 from kmeans_sql.files.typed_table import Target, TypedTable
+from kmeans_sql.options import FileOptions
 
 
 class _Number(str):

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from kmeans_sql.files.quoting import literal
+from kmeans_sql.backends.duckdb.local import literal
 
 # What DuckDB's trim() removes.
 SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -43,6 +43,7 @@ class Spelling:
     variant: str | None = None
 
     def matches(self, text: str) -> bool:
+        """Whether the text is spelled in this way."""
         return re.fullmatch(self.pattern, text) is not None
 
     def value(self, cell: str, otherwise: str) -> str:

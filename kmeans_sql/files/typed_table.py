@@ -5,20 +5,32 @@ Only if a cell contradicts it, or the first rows leave a doubt, is the file sear
 counterexamples until every column has a spelling that fits all of its cells.
 """
 
+import math
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import duckdb
 
+from kmeans_sql.backends.duckdb.local import column_types, count_rows, identifier, literal
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
 from kmeans_sql.files.grid import Grid, Row
-from kmeans_sql.files.quoting import identifier, literal
 from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number, number
-from kmeans_sql.files.totals import Total, find_total
 
 _MISFIT = "a cell does not fit the type of its column"
+_LABEL = re.compile(r"(?i)((grand |sub)?totals?( geral| general)?|totais|sum|soma|summe|gesamt):?")
+_NUMBERS = ("BIGINT", "DOUBLE")
+
+
+class Total(NamedTuple):
+    """A last row whose `column` has a label such as Total."""
+
+    column: str
+    label: str
+    adds_up: bool
 
 
 @dataclass(frozen=True)
@@ -185,3 +197,37 @@ class TypedTable:
 
 def _cell(column: Column) -> str:
     return f"cells.c{column.position}"
+
+
+def find_total(connection: duckdb.DuckDBPyConnection, table: str) -> Total | None:
+    """The table's last row, if it is labelled as a total."""
+    described = column_types(connection, f"FROM {table}").items()
+    texts = [name for name, kind in described if kind == "VARCHAR"]
+    numbers = [identifier(name) for name, kind in described if kind in _NUMBERS]
+    if not texts or not numbers:
+        return None
+    count = count_rows(connection, f"FROM {table}")
+    if count < 3:
+        return None
+    (last,) = connection.execute(
+        f"SELECT {', '.join(map(identifier, texts))} FROM {table} OFFSET {count - 1}"
+    ).fetchall()
+    for column, text in zip(texts, last, strict=True):
+        if text is not None and _LABEL.fullmatch(text):
+            is_total = f"{identifier(column)} IS NOT DISTINCT FROM {literal(text)}"
+            break
+    else:
+        return None
+
+    sums = ", ".join(f"sum({number}::DOUBLE)" for number in numbers)
+    groups = connection.execute(
+        f"SELECT count(*), {sums} FROM {table} GROUP BY {is_total} ORDER BY {is_total} DESC"
+    ).fetchall()
+    if groups[0][0] > 1:
+        return None
+    # The tolerance allows for cells that were rounded when the file was saved.
+    adds_up = any(
+        total and rest and math.isclose(total, rest, rel_tol=1e-4)
+        for total, rest in zip(groups[0][1:], groups[1][1:], strict=True)
+    )
+    return Total(column, text, adds_up)

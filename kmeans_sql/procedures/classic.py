@@ -1,20 +1,19 @@
 """DIST and ST_KMEANS, for any number of columns."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.cluster.assign import assign, assign_with_rival
+from kmeans_sql.cluster.metric import Metric
 from kmeans_sql.data.features import TINY
-from kmeans_sql.data.statistics import MAX_VALUE
+from kmeans_sql.data.scaling import MAX_VALUE
 from kmeans_sql.errors import InputError
-from kmeans_sql.fit.assignment import assign
-from kmeans_sql.fit.metric import Metric
 from kmeans_sql.names import numbered
 from kmeans_sql.options import MAX_CLUSTERS
-from kmeans_sql.procedures.indentation import tidy
-from kmeans_sql.procedures.lloyd import Steps, centers_as
-from kmeans_sql.procedures.repetition import STAND_INS, as_pattern
-from kmeans_sql.procedures.script import Place, Script
-from kmeans_sql.sql.dialect import Dialect
+from kmeans_sql.procedures.lloyd import Steps, spelled_kernel
+from kmeans_sql.procedures.script import Place, Script, tidy
 
 #: The centres become the columns of one row, and SQL Server selects at most 4,096.
 MAX_COORDINATES = 4_000
@@ -22,6 +21,8 @@ MAX_COORDINATES = 4_000
 MAX_DIMS = 200
 #: Lloyd's iterations always end, but for rounding. This guards against that.
 MAX_PASSES = 10_000
+FIRST = "\x01"
+STAND_INS = (FIRST, "\x02")
 
 
 def classic_names(dialect: Dialect, dims: int) -> list[str]:
@@ -31,6 +32,7 @@ def classic_names(dialect: Dialect, dims: int) -> list[str]:
 
 
 def classic_installer(place: Place, dims: int = 2) -> Script:
+    """The script that installs DIST and ST_KMEANS for so many columns."""
     dialect = place.dialect
     if dims > (most := min(MAX_DIMS, dialect.max_arguments // 2)):
         raise InputError(
@@ -68,13 +70,17 @@ def patterns(
     table: str | None = None,
     averaged: Sequence[str] = (),
     weighted: bool = False,
-    margin: str | None = None,
+    bound: str | None = None,
 ) -> Steps:
     """The steps for any k."""
     xs = numbered("x", dims)
-    centers = centers_as(dialect, spelling, STAND_INS, xs, table)
-    carry = ["w"] * weighted + numbered("v", dims) * (margin is None) + [*averaged]
-    assigned = assign(dialect, Metric(), points, centers, carry, margin is None, margin)
+    kernel = spelled_kernel(dialect, spelling, STAND_INS, xs, table)
+    weight = ["w"] if weighted else []
+    if bound is None:
+        carry = [*weight, *numbered("v", dims), *averaged]
+        assigned = assign(kernel, Metric(), points, carry, measure=True)
+    else:
+        assigned = assign_with_rival(kernel, Metric(), points, [*weight, *averaged], bound)
     return Steps(dialect, xs, tidy(as_pattern(assigned)), weighted, averaged)
 
 
@@ -90,3 +96,30 @@ def _errors(max_k: int) -> dict[str, object]:
         "too_few": "Cannot form {} clusters: {} has only {} distinct points. Lower k.".format,
         "unsettled": f"Rows were still moving after {MAX_PASSES} iterations. Try another k.",
     }
+
+
+def as_pattern(sql: str) -> str:
+    """The driver's assignment for a k that is known only when a procedure runs.
+
+    `assign.sql` spells out every centre, which is what makes it fast. So it is rendered for two
+    stand-ins, and each pair of copies becomes one part in braces, with `?` for the centre's number:
+
+        CASE WHEN s1 <= reach THEN 1 WHEN s2 <= reach THEN 2 END
+        CASE {WHEN s? <= reach THEN ?} END
+
+    A procedure joins k copies of each part with spaces, and drops the comma that may end the last.
+    Where the centres are listed from the last to the first, their number is `!` instead.
+    """
+    pattern = ""
+    while FIRST in sql:
+        one, other = sorted(STAND_INS, key=sql.index)
+        start, second = sql.index(one), sql.index(other)
+        end = sql.rindex(one, 0, second) + 1
+        # What lies between two copies closes the first, separates them and opens the second.
+        closing, separator, opening = re.split(r"(,\s*|\s+)", sql[end:second], maxsplit=1)
+        part = opening + sql[start:end] + closing
+        before, found, sql = sql.partition(part + separator + part.replace(one, other))
+        assert found, "assign.sql must say the same of each centre"
+        number = "?" if one == FIRST else "!"
+        pattern += before + "{" + part.replace(one, number) + separator.strip() + "}"
+    return pattern + sql

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kmeans_sql.fit.assignment import assign
-from kmeans_sql.fit.metric import Metric
-from kmeans_sql.fit.operand import ROUNDING, Operand
-from kmeans_sql.procedures.indentation import tidy
-from kmeans_sql.sql.dialect import Dialect
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.kernel import SumKernel
+from kmeans_sql.cluster.assign import ROUNDING, assign
+from kmeans_sql.cluster.metric import Metric
+from kmeans_sql.procedures.script import tidy
 
 
 @dataclass(frozen=True)
 class Steps:
-    """`assigned` is each point with its `cluster` and `cost`. The other steps take it, or a
-    marker that stands for it."""
+    """Lloyd's steps for a procedure. `assigned` is each point with its `cluster` and `cost`.
+
+    The other steps take that query, or a marker that stands for it.
+    """
 
     dialect: Dialect
     xs: Sequence[str]
@@ -23,6 +25,7 @@ class Steps:
     averaged: Sequence[str] = ()
 
     def update(self, assigned: str, measure: bool = False) -> str:
+        """A query for each cluster's weight and mean."""
         return self.dialect.render(
             "update",
             assigned=assigned,
@@ -32,29 +35,42 @@ class Steps:
             batch=False,
         )
 
-    def fold(self, assigned: str) -> str:
-        return self.dialect.render("fold", assigned=assigned, xs=self.xs, weighted=self.weighted)
+    def compress(self, assigned: str) -> str:
+        """A query for the rows that can still move, and a weighted row for each cluster's rest."""
+        return self.dialect.render(
+            "compress", assigned=assigned, xs=self.xs, weighted=self.weighted
+        )
 
     def farthest(self, assigned: str, count: int | str, squared: bool = True) -> str:
+        """A query for the points that are farthest from their centres."""
         shape = {"count": count, "distinct": True, "squared": squared, "rounding": ROUNDING}
         return self.dialect.render("farthest", assigned=assigned, xs=self.xs, **shape)
 
 
-def centers_as(
-    dialect: Dialect, spelling: str, ids: Sequence[str], xs: Sequence[str], table: str | None = None
-) -> Operand:
-    """Centres that are spelled such as `c{id}_{axis}`: variables, or the columns of a pivot of
-    `table`, which has a row for each centre."""
+def spelled_kernel(
+    dialect: Dialect,
+    spelling: str,
+    ids: Sequence[str],
+    xs: Sequence[str],
+    table: str | None = None,
+    power: float = 2,
+) -> SumKernel:
+    """A kernel on centres that are spelled such as `c{id}_{axis}`.
+
+    They are variables, or the columns of a pivot of `table`, which has a row for each centre.
+    """
     axes = range(1, len(xs) + 1)
     pivot = table and dialect.render("procedures/pivot", centers=table, ids=ids, xs=xs)
     coordinates = [[spelling.format(id=i, axis=axis) for axis in axes] for i in ids]
-    return Operand(coordinates, table=pivot, ids=ids)
+    return SumKernel(
+        dialect=dialect, xs=xs, table=pivot, ids=ids, coordinates=coordinates, power=power
+    )
 
 
 def example_steps(dialect: Dialect, xs: Sequence[str], k: int) -> str:
     """One iteration as a script to read, or to run by hand."""
-    centers = centers_as(dialect, "c{id}_{axis}", [str(i + 1) for i in range(k)], xs, "centers")
-    steps = Steps(dialect, xs, assign(dialect, Metric(), "points", centers, measure=True))
+    kernel = spelled_kernel(dialect, "c{id}_{axis}", [str(i + 1) for i in range(k)], xs, "centers")
+    steps = Steps(dialect, xs, assign(kernel, Metric(), "points", measure=True))
     return dialect.render(
         "procedures/steps",
         k=k,

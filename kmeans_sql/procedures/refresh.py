@@ -5,37 +5,40 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kmeans_sql import names
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import LOCK_SECONDS, REFUSED_VALUE, lock_name
+from kmeans_sql.backends.templates import environment
 from kmeans_sql.data.features import TINY, axes_of
-from kmeans_sql.engines.base import LOCK_SECONDS, REFUSED_VALUE, lock_name
 from kmeans_sql.errors import InputError
-from kmeans_sql.procedures.indentation import Indenter
-from kmeans_sql.procedures.install import refresh_name
-from kmeans_sql.procedures.refresh_scaling import json_places
-from kmeans_sql.procedures.refresh_statements import Target, fit_statements, move_statements
-from kmeans_sql.procedures.script import Place, Script
-from kmeans_sql.results import describe
-from kmeans_sql.results.context import Context, bare_tables
-from kmeans_sql.results.gates import PUBLISHED_ON, REFUSED, key_needed, limits_moves, refresh_limits
-from kmeans_sql.results.journal import run_lock
-from kmeans_sql.results.migrations import migrations
-from kmeans_sql.results.moves import MOVE_COLUMNS, moves_key
-from kmeans_sql.results.publish import CENTROID_COLUMNS
-from kmeans_sql.results.score import SCORE_COLUMNS
-from kmeans_sql.results.store import layout_json, model_lock, revision_of
-from kmeans_sql.rfm.naming import has_generated_names
-from kmeans_sql.sql.dialect import Dialect
-from kmeans_sql.sql.render import environment
+from kmeans_sql.procedures.refresh_statements import (
+    Target,
+    fit_statements,
+    json_places,
+    move_statements,
+)
+from kmeans_sql.procedures.script import Indenter, Place, Script, refresh_name
+from kmeans_sql.publish import describe
+from kmeans_sql.publish.gates import PUBLISHED_ON, REFUSED, key_needed, limits_moves, refresh_limits
+from kmeans_sql.publish.moves import MOVE_COLUMNS, moves_key
+from kmeans_sql.publish.outcome import CENTROID_COLUMNS
+from kmeans_sql.publish.scoring import SCORE_COLUMNS
+from kmeans_sql.rfm import has_generated_names
+from kmeans_sql.store.layout import Context, bare_tables
+from kmeans_sql.store.migrations import MIGRATIONS
+from kmeans_sql.store.models import layout_json, model_lock, revision_of
+from kmeans_sql.store.runs import run_lock
 
 _BY_COMMAND = "Schedule `kmeans-sql refresh` instead."
 
 
 def check_dialect(dialect: Dialect) -> None:
-    if "procedures/refresh.sql" not in environment(dialect).list_templates():
+    """Refuse a dialect in which a refresh cannot be a procedure."""
+    if "procedures/refresh" not in environment(dialect).list_templates():
         raise InputError(f"A refresh cannot be a procedure on {dialect.name}. {_BY_COMMAND}")
 
 
 def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) -> Script:
-    """The procedure refuses to work once the model's revision is another."""
+    """Compile a model's refresh. It refuses to work once the model's revision is another."""
     dialect, store, model, key = target.dialect, target.store, target.model, target.layout.key
     name = refresh_name(dialect, model.name)
     _check(target, name)
@@ -54,7 +57,7 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
         "model": model.name,
         "revision": revision_of(model, target.layout),
         "upgrade": _upgrade(target, stored_revision),
-        "format": len(migrations()),
+        "format": len(MIGRATIONS),
         "k": model.k,
         "ids": model.ids,
         "xs": names.numbered("x", len(axes_of(model.features))),
@@ -63,7 +66,7 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
         "run_lock": lock_name(store.schema, run_lock("")),
         "model_lock": lock_name(store.schema, model_lock(model.name)),
         "lock_seconds": LOCK_SECONDS,
-        "book": lambda table: store.engine.sql(store.table(table)),
+        "book": lambda table: store.engine.sql(store.tables.table(table)),
         "home": store.schema.path[-1],
         "table": store.engine.sql(table) if table and not table.is_view else None,
         "copy": target.source.select(store.engine, (c.name for c in target.layout.columns)),
@@ -88,7 +91,7 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
         "json_places": json_places(model.features),
         "filled": model.definition.missing == "mean",
         "angles": model.metric.unit_length,
-        "generated_names": has_generated_names(model.definition),
+        "generated_names": has_generated_names(model),
         "moves": moves,
         "errors": _errors(target),
         "indented": indenter.indent,

@@ -1,24 +1,24 @@
 """The driver's statements for one model's refresh, on a procedure's variables and tables."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from kmeans_sql import names
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.templates import environment
+from kmeans_sql.cluster.assign import ROUNDING, assign, assign_with_rival
+from kmeans_sql.cluster.metric import Unsquared
+from kmeans_sql.data.features import Axis, Feature, axes_of, with_axes
 from kmeans_sql.data.points import Reader
-from kmeans_sql.data.statistics import MAX_VALUE
-from kmeans_sql.fit.assignment import assign
-from kmeans_sql.fit.geometry import Unsquared
-from kmeans_sql.fit.operand import ROUNDING
-from kmeans_sql.procedures.lloyd import Steps, centers_as
-from kmeans_sql.procedures.refresh_scaling import on_variables, scaling_statements
-from kmeans_sql.results.gates import refresh_limits, typical_sql
-from kmeans_sql.results.moves import moves_rows, no_moves
-from kmeans_sql.results.plan import Plan
-from kmeans_sql.results.score import SCORE_COLUMNS, output_columns, score
-from kmeans_sql.sql.dialect import Dialect
-from kmeans_sql.sql.render import environment
+from kmeans_sql.data.scaling import MAX_VALUE, scaling_sql, statistics_sql
+from kmeans_sql.procedures.lloyd import Steps, spelled_kernel
+from kmeans_sql.publish.gates import refresh_limits, typical_sql
+from kmeans_sql.publish.moves import moves_rows, no_moves
+from kmeans_sql.publish.publisher import Plan
+from kmeans_sql.publish.scoring import SCORE_COLUMNS, output_columns, score
 
 
 class Target(Plan):
@@ -26,6 +26,7 @@ class Target(Plan):
 
     @property
     def dialect(self) -> Dialect:
+        """The dialect of the model's database."""
         return self.store.engine.dialect
 
     @property
@@ -35,20 +36,22 @@ class Target(Plan):
 
     @property
     def scored(self) -> dict[str, str]:
-        """Those, and the weight."""
+        """The published columns, and the weight."""
         taken = [name.lower() for name in (*self.published.values(), *SCORE_COLUMNS)]
         return names.beside((c.name for c in self.layout.columns), taken) | self.published
 
     @property
     def center(self) -> str:
+        """The kind of centre: mean, median or medoid."""
         return self.model.definition.center or ("mean" if self.model.metric.squared else "median")
 
     @cached_property
     def spelling(self) -> Any:
-        """How the dialect's procedure names things, and whether it `folds`."""
-        return environment(self.dialect).get_template("procedures/refresh_parts.sql").module
+        """How the dialect's procedure names things, and whether it `prunes`."""
+        return environment(self.dialect).get_template("procedures/refresh_parts").module
 
     def sql(self, role: str) -> str:
+        """The quoted name of the output that has this role."""
         return self.store.engine.sql(self.outputs[role].table)
 
     def own_rows(self, role: str) -> str:
@@ -65,17 +68,19 @@ def fit_statements(
     copy = spelling.temporary("source")
     stored = Reader(dialect, copy, model.features, weight, unit_length=model.metric.unit_length)
     reader = on_variables(stored, spelling.axis)
-    xs, carry = reader.xs, ["w"] * bool(weight)
+    xs = reader.xs
+    carry = ["w"] if weight else []
     ids = [str(order) for order in range(1, model.k + 1)]
-    centers = centers_as(dialect, spelling.center, ids, xs)
+    kernel = spelled_kernel(dialect, spelling.center, ids, xs, power=model.metric.power)
     metric = model.metric if target.center == "mean" else Unsquared(model.metric.power)
-    points, fold = spelling.temporary("points"), ""
-    measured = assign(dialect, metric, points, centers, measure=True)
-    steps = Steps(dialect, xs, assign(dialect, metric, points, centers, carry), bool(weight))
-    if spelling.folds and metric.euclidean:
-        scan = partial(assign, dialect, metric, spelling.temporary("fold"), centers, ["w"])
-        steps = Steps(dialect, xs, scan(), weighted=True)
-        fold = steps.fold(scan(margin=spelling.variable("margin")))
+    points = spelling.temporary("points")
+    measured = assign(kernel, metric, points, measure=True)
+    steps = Steps(dialect, xs, assign(kernel, metric, points, carry), bool(weight))
+    compress = ""
+    if spelling.prunes and metric.euclidean:
+        pruned, bound = spelling.temporary("fold"), spelling.variable("margin")
+        steps = Steps(dialect, xs, assign(kernel, metric, pruned, ["w"]), weighted=True)
+        compress = steps.compress(assign_with_rival(kernel, metric, pruned, ["w"], bound))
     labels = [spelling.label.format(id=order) for order in ids]
     weighing = weight and weight.values(dialect, dialect.quote(target.scored[weight.column]))[0]
     texts = [feature for feature in model.features if feature.is_text]
@@ -85,9 +90,9 @@ def fit_statements(
         **scaling_statements(stored, model.definition.scale, keep_scaling, spelling),
         "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
-        "fold": fold,
+        "compress": compress,
         "farthest": steps.farthest(measured, model.k, metric.squared),
-        "scored": score(model, reader, target.scored, centers, labels),
+        "scored": score(model, reader, target.scored, kernel, labels),
         "sizes": dialect.render("sizes", scored=spelling.temporary("scored"), weight=weighing),
         "typical": typical_sql(dialect, limits, model.features, copy, *published) or "",
         "unseen": dialect.render("unseen", relation=copy, features=texts) if texts else "",
@@ -155,3 +160,52 @@ def _checks(reader: Reader, complete: bool) -> Iterator[tuple[str, str]]:
 
 def _select(dialect: Dialect, columns: dict[str, str], relation: str) -> str:
     return dialect.render("select", columns=columns, relation=relation, where=(), fenced=False)
+
+
+@dataclass(frozen=True)
+class VariableAxis(Axis):
+    """An axis whose figures a procedure holds. `variable` spells one, given its name."""
+
+    variable: str = ""
+    scaled: bool = True
+
+    def sql(self, dialect: Dialect, value: str) -> str:
+        if not self.scaled:
+            return Axis().sql(dialect, value)
+        return f"({value} - {self.variable.format('shift')}) * {self.variable.format('factor')}"
+
+    def fill_sql(self, dialect: Dialect) -> str | None:
+        return None if self.fill is None else self.variable.format("fill")
+
+
+def on_variables(reader: Reader, spelling: str, scaled: bool = True) -> Reader:
+    """The reader with its axes in variables, which are spelled such as `{name}{axis}`."""
+    axes = [
+        VariableAxis(fill=axis.fill, variable=spelling.format(name="{}", axis=i), scaled=scaled)
+        for i, axis in enumerate(axes_of(reader.features), 1)
+    ]
+    return replace(reader, features=with_axes(reader.features, axes))
+
+
+def scaling_statements(
+    reader: Reader, method: str, keep_scaling: bool, spelling: Any
+) -> dict[str, str]:
+    """The two scans of the column statistics, and the scaling, in a dialect's `spelling`."""
+    origins = [spelling.axis.format(name="shift", axis=i + 1) for i in range(len(reader.xs))]
+    unscaled = on_variables(reader, spelling.axis, scaled=False)
+    relations = spelling.temporary("spreads"), spelling.temporary("stored")
+    return {
+        "statistics": statistics_sql(reader),
+        "recount": statistics_sql(reader, origins),
+        "scaling": scaling_sql(unscaled, 0, method, *relations, keep_scaling),
+    }
+
+
+def json_places(features: Sequence[Feature]) -> list[tuple[int, int, str]]:
+    """Where each axis stands in the column `features`: its two indexes, and the text before it."""
+    places = []
+    for index, feature in enumerate(features):
+        opening = json.dumps({**feature.to_dict(), "axes": []}).removesuffix("]}")
+        places.append((index, 0, ("]}, " if index else "[") + opening))
+        places += [(index, axis, ", ") for axis in range(1, len(feature.axes))]
+    return places

@@ -1,22 +1,26 @@
-"""Statements that install or remove routines, to run through an engine or print for a client."""
+"""Scripts that install or remove routines, to run through an engine or print for a client."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from kmeans_sql.errors import InputError
-from kmeans_sql.sql.dialect import Dialect
-from kmeans_sql.sql.dialects.duckdb import DUCKDB
-from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
-from kmeans_sql.sql.dialects.tsql import TSQL
+from kmeans_sql.backends import BACKENDS
+from kmeans_sql.backends.catalog import Schema
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.errors import BusyError, InputError
+from kmeans_sql.model import table_name
+from kmeans_sql.store.models import Store
 
-DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRESQL, TSQL)}
+DIALECTS = {dialect.name: dialect for dialect in BACKENDS if dialect.has_procedures}
 #: A routine is ours if it carries these words, so they can never change.
 MARK = "Installed by kmeans-sql."
+_CLAUSE = re.compile(r"(SELECT|FROM|WHERE|GROUP BY|HAVING|ORDER BY|UNION|LIMIT|OFFSET|CROSS)\b|\)")
 
 
 def taken(name: str) -> str:
+    """The message for a routine's name that something else holds."""
     return (
         f"{name} exists, and kmeans-sql did not install it. "
         "Rename or drop it, or use another schema."
@@ -25,6 +29,8 @@ def taken(name: str) -> str:
 
 @dataclass(frozen=True)
 class Script:
+    """Statements that install or remove the routines with these `names`."""
+
     dialect: Dialect
     title: str
     #: The routines that it creates or drops.
@@ -53,15 +59,95 @@ class Place:
             )
 
     def qualified(self, name: str) -> str:
+        """A routine's name in this place, quoted only if it must be."""
         if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
             name = self.dialect.quote(name)
         return f"{self.dialect.quote(*self.schema)}.{name}" if self.schema else name
 
     def render(self, template: str, **context: Any) -> str:
+        """Fill a procedure's template for this place."""
         shared = {"schema": self.schema, "qualified": self.qualified, "mark": MARK, "taken": taken}
         return self.dialect.render(f"procedures/{template}", **shared, **context)
 
     def uninstaller(self, names: Sequence[str]) -> Script:
-        """Drops those of the named routines that are ours."""
+        """The script that drops those of the named routines that are ours."""
         title = f"Removes {' and '.join(names)}, if kmeans-sql installed them. No table is touched."
         return Script(self.dialect, title, names, [self.render("uninstall", names=names)])
+
+
+def apply(engine: Engine, schema: Schema, script: Script) -> None:
+    """Run an installer. It has its own guard too, for when a client runs it."""
+    wanted = {name.lower() for name in script.names}
+    for name, ours in _routines(engine, schema):
+        if name.lower() in wanted and not ours:
+            raise InputError(taken(name))
+    for statement in script.statements:
+        engine.write(statement)
+
+
+def remove(engine: Engine, schema: Schema, only: list[str] | None = None) -> list[str]:
+    """Drop our routines, or `only` some of them, and name those that were there."""
+    found = sorted({name for name, ours in _routines(engine, schema) if ours})
+    if only is not None:
+        found = [name for name in found if name.lower() in map(str.lower, only)]
+    if found:
+        for statement in Place(engine.dialect, schema.path).uninstaller(found).statements:
+            engine.write(statement)
+    return found
+
+
+def refresh_name(dialect: Dialect, model: str) -> str:
+    """The name of a model's procedure, which can be called without quotes if the model's can."""
+    name = table_name(model, "refresh")
+    # The engines lower only ASCII letters.
+    return name.encode().lower().decode() if dialect.lowercases_names else name
+
+
+def drop_model_procedure(store: Store, model: str) -> list[str]:
+    """Drop a model's procedure if it has one, and name it."""
+    dialect = store.engine.dialect
+    if not dialect.has_procedures:
+        return []
+    return remove(store.engine, store.schema, [refresh_name(dialect, model)])
+
+
+def _routines(engine: Engine, schema: Schema) -> list[tuple[str, bool]]:
+    """The names in the schema, and whether each is ours. Other installers wait from here on."""
+    select = Place(engine.dialect, schema.path).render("installed")
+    if not engine.lock(schema, "procedures", wait=True):
+        raise BusyError("Another install is under way. Try again later.")
+    return [(name, bool(ours)) for name, ours, *_ in engine.read(select)]
+
+
+def tidy(sql: str) -> str:
+    """Indent the driver's nested SELECTs by their depth. No literal may hold a line break."""
+    lines: list[str] = []
+    depth = 0
+    for line in filter(None, map(str.strip, sql.split("\n"))):
+        if line.startswith(")"):
+            depth -= 1
+        starts_clause = _CLAUSE.match(line) or not lines
+        lines.append("    " * (depth if starts_clause else depth + 1) + line)
+        if line.endswith("("):
+            depth += 1
+    return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Indenter:
+    """Indents statements, unless a line break in them may be part of a name or a value."""
+
+    safe: bool
+
+    @classmethod
+    def for_texts(cls, quoted: Iterable[str]) -> Self:
+        """An indenter for statements that quote these texts."""
+        return cls(not any("\n" in text for text in quoted))
+
+    def tidy(self, sql: str) -> str:
+        """Indent nested SELECTs, where that is safe."""
+        return tidy(sql) if self.safe else sql
+
+    def indent(self, sql: str, width: int = 4) -> str:
+        """Indent every line but the first, where that is safe."""
+        return re.sub(r"\n(?=.)", "\n" + " " * width, sql) if self.safe else sql

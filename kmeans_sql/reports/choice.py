@@ -9,16 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
-from kmeans_sql.analysis.choice import Choice
+from kmeans_sql.backends.kernel import Centers
+from kmeans_sql.cluster.fit import Fitting
 from kmeans_sql.data.points import Points
-from kmeans_sql.fit.fitting import Fitting
-from kmeans_sql.fit.metric import Centers
-from kmeans_sql.reports.canvas import canvas, save
-from kmeans_sql.reports.rulers import Ruler, rulers_of, telling_pairs
+from kmeans_sql.reports.axes import Ruler, number_axis, rulers_of, telling_pairs
 from kmeans_sql.reports.sample import take_sample
 from kmeans_sql.reports.scatter import draw, lanes
-from kmeans_sql.reports.style import INK, colour, shortened
-from kmeans_sql.reports.ticks import number_axis
+from kmeans_sql.reports.style import INK, canvas, colour, save, shortened
+from kmeans_sql.results import Choice
 
 #: With more values of k, those nearest the recommended one are drawn.
 MAX_SCATTERS = 25
@@ -39,7 +37,7 @@ _LINE, _PICK, _BAND = colour(1), colour(6), "#fdeec9"
 
 
 def plot_choice(path: Path, fitting: Fitting, fits: Mapping[int, Centers], choice: Choice) -> None:
-    """`fits` has the centres for each k that was scored."""
+    """Draw the scores against k. `fits` has the centres for each k that was scored."""
     fitting.dataset.engine.progress(f"Drawing {path}")
     scores, recommended_k = choice.to_dict()["scores"], choice.recommended_k
     curves = {
@@ -102,12 +100,12 @@ def _scatters(
 
 
 def _rulers(fitting: Fitting, centers: Centers) -> list[Ruler]:
-    """The summary's points, by cluster. Colours run from the lowest centre to the highest."""
-    engine, points = fitting.dataset.engine, fitting.summary.small
+    """The coreset's points, by cluster. Colours run from the lowest centre to the highest."""
+    engine, points = fitting.dataset.engine, fitting.coresets.small
     centers = tuple(sorted(centers, key=sum))
     unweighted = Points(points.sql, points.rows, weighted=False)
     assigned = engine.scratch(fitting.space.assign(unweighted, centers, ["h"])).sql
-    rows = engine.query(f"SELECT cluster, COUNT(*) AS n FROM {assigned} AS a GROUP BY cluster")
+    rows = engine.read(f"SELECT cluster, COUNT(*) AS n FROM {assigned} AS a GROUP BY cluster")
     counts: dict[int, int] = dict(rows)
     sizes = [counts.get(i, 0) for i in range(1, len(centers) + 1)]
     features = fitting.dataset.features

@@ -4,23 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from kmeans_sql.backends.catalog import Table
 from kmeans_sql.data.features import axes_of, with_axes
-from kmeans_sql.data.statistics import take_census
-from kmeans_sql.engines.catalog import Table
+from kmeans_sql.data.scaling import measure_columns
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
+from kmeans_sql.publish.outcome import read_sizes
+from kmeans_sql.publish.scoring import output_columns
 from kmeans_sql.reports.sample import Sample, read_scored, sample_model
-from kmeans_sql.results.history import Run, read_runs
-from kmeans_sql.results.score import output_columns
-from kmeans_sql.results.sizes import read_sizes
-from kmeans_sql.results.store import Store
+from kmeans_sql.store.models import Store
+from kmeans_sql.store.runs import Run, read_runs
 
 #: A cluster's number, or None for a row that is new or gone.
 Place = int | None
+MAX_FLOWS, MAX_RUNS = 8, 31
 
 
 @dataclass(frozen=True)
 class Facts:
+    """All that a report says about a model."""
+
     #: Its axes have the means and deviations of the published rows.
     model: Model
     fitted_at: datetime
@@ -34,7 +37,7 @@ class Facts:
 
 
 def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None) -> Facts:
-    """Call this inside a transaction, so that all the tables are of one run."""
+    """Read the facts. Call this inside a transaction, so that all the tables are of one run."""
     engine, table = store.engine, store.engine.written(clusters)
     counts = read_sizes(engine, table)
     sizes = {cluster_id: size.rows for cluster_id, size in counts.items()}
@@ -49,7 +52,7 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
     axes, weighted = axes_of(model.features), bool(model.definition.weight)
     # A refresh by 0.1.0 left the stored means as they were. But weights are not published.
     if not weighted:
-        pairs = zip(axes, take_census(engine, reader).spreads, strict=True)
+        pairs = zip(axes, measure_columns(engine, reader).spreads, strict=True)
         axes = [replace(axis, mean=s.mean, deviation=s.deviation) for axis, s in pairs]
         model = replace(model, features=with_axes(model.features, axes))
     variance = sum((axis.deviation / axis.scale) ** 2 for axis in axes)
@@ -58,7 +61,7 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
         sse = sum(size.sse for cluster_id, size in counts.items() if cluster_id)
         explained = max(0.0, 1 - sse / (variance * model.fitted_rows))
     flows = (
-        engine.query(engine.dialect.render("reports/flows", moves=engine.written(moves)))
+        engine.read(engine.dialect.render("reports/flows", moves=engine.written(moves)))
         if moves
         else []
     )
@@ -71,3 +74,65 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
         read_runs(store, model.name),
         {(origin, destination): count for origin, destination, count in flows},
     )
+
+
+@dataclass(frozen=True)
+class Balance:
+    """How one segment came to its size."""
+
+    id: int
+    moved_in: int
+    moved_out: int
+    new: int
+    gone: int
+    now: int
+
+    @property
+    def before(self) -> int:
+        """The segment's size before the change."""
+        return self.now - self.moved_in + self.moved_out - self.new + self.gone
+
+
+@dataclass(frozen=True)
+class Change:
+    """The latest run that changed any row's segment."""
+
+    run: Run
+    #: Empty until a refresh has listed the moves.
+    balances: Sequence[Balance]
+    #: The commonest moves: from, to and how many.
+    flows: Sequence[tuple[int, int, int]]
+
+
+def history_of(facts: Facts) -> list[Run]:
+    """The finished runs, latest first, back to the one that gave the segments their numbers."""
+    found = []
+    for run in facts.runs:
+        if run.status != "started":
+            found.append(run)
+        compared = run.moved_rows is not None or any(c.drift is not None for c in run.clusters)
+        if run.status == "succeeded" and not compared:
+            break
+    return found
+
+
+def change_of(facts: Facts) -> Change | None:
+    """The change that the table of moves lists. A run that moves nobody leaves that table."""
+    run = next((r for r in history_of(facts) if r.moved_rows or r.new_rows or r.gone_rows), None)
+    if run is None:
+        return None
+    if not facts.flows:
+        return Change(run, (), ())
+    moves = [(a, b, count) for (a, b), count in facts.flows.items() if a and b]
+    balances = [
+        Balance(
+            i,
+            sum(count for _, b, count in moves if b == i),
+            sum(count for a, _, count in moves if a == i),
+            facts.flows.get((None, i), 0),
+            facts.flows.get((i, None), 0),
+            group.size,
+        )
+        for i, group in enumerate(facts.sample.groups, 1)
+    ]
+    return Change(run, balances, sorted(moves, key=lambda move: (-move[2], move))[:MAX_FLOWS])

@@ -1,23 +1,28 @@
-"""A bounded sample of clustered rows in which every cluster shows."""
+"""A bounded sample of clustered rows in which every cluster shows, and its quality scores."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.backends.kernel import Center
+from kmeans_sql.choose_k.scores import Partition, Probe, silhouettes
+from kmeans_sql.cluster.centers import Mean
+from kmeans_sql.cluster.space import Space
+from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.data.features import Feature, axes_of
-from kmeans_sql.data.points import Reader
-from kmeans_sql.engines.base import Engine
-from kmeans_sql.fit.chance import Chance
-from kmeans_sql.fit.metric import Center
+from kmeans_sql.data.points import Reader, Rng
 from kmeans_sql.model import Model
 from kmeans_sql.names import numbered
-from kmeans_sql.sql.dialect import Dialect
 
 #: The rows of a sample. Clusters share them by size, but none gets fewer than the minimum.
 ROWS, MIN_CLUSTER_ROWS = 2_000, 30
 #: A wide table gives fewer rows, so that they hold no more values than this.
 MAX_VALUES = 100_000
+#: Every pair of points is compared, so an estimate uses about this many.
+POINTS = 1_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Sample:
+    """Some points of every cluster, to draw and to score."""
+
     features: Sequence[Feature]
     #: From cluster 1 to cluster k.
     groups: Sequence[Group]
@@ -40,10 +47,12 @@ class Sample:
 
     @property
     def whole(self) -> bool:
+        """Whether the sample holds every row."""
         return self.stride == 1
 
     @property
     def rows(self) -> int:
+        """The rows that the sample stands for."""
         return sum(group.size for group in self.groups)
 
 
@@ -85,10 +94,10 @@ def take_sample(
             chances=[engine.dialect.number(chance) for chance in chances],
             grouped=grouped,
             limit=2 * (rows + MIN_CLUSTER_ROWS * len(sizes)),
-            **Chance(0).hash_arguments(),
+            **Rng(0).hash_arguments(),
         )
         found: list[dict[Center, float]] = [{} for _ in sizes]
-        for cluster, copies, *point in engine.query(sql):
+        for cluster, copies, *point in engine.read(sql):
             each = 1 / chances[cluster - 1]
             found[cluster - 1][tuple(point)] = max(copies, each) if grouped else copies * each
         return found
@@ -118,3 +127,33 @@ def _among_its_rows(group: Group) -> Group:
     lengths = [math.hypot(*point) for point in group.points]
     length = fmean(lengths, group.weights) if lengths else 1.0
     return replace(group, center=tuple(length * x for x in group.center))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The silhouette and the Davies-Bouldin index. Both are None for one cluster."""
+
+    silhouette: float | None
+    davies_bouldin: float | None
+    sampled: bool
+
+
+def score_sample(engine: Engine, model: Model, sample: Sample) -> Scores:
+    """Score a sample. That is exact for a small table, whose sample holds every row."""
+    drawn = sum(len(group.points) for group in sample.groups)
+    exact = sample.whole and drawn <= ROWS
+    part = 1.0 if exact else min(1.0, POINTS / drawn)
+    rows: list[list[float]] = []
+    for group in sample.groups:
+        weights = group.weights[: max(2, math.ceil(part * len(group.points)))]
+        factor = group.size / (sum(weights) or 1)
+        for point, weight in zip(group.points, weights, strict=False):
+            rows.append([len(rows) + 1, weight * factor, *model.metric.project(point)])
+    xs, dialect = numbered("x", len(model.centers[0])), engine.dialect
+    types = {"id": "INTEGER", **dict.fromkeys(["w", *xs], dialect.float_type)}
+    space = Space(engine, model.metric, Mean(), xs, Tuning())
+    points = space.keep(dialect.render("typed_rows", types=types, rows=rows))
+    probe = Probe(points) if exact else Probe(points, True, 2 * sample.stride / part)
+    (silhouette,) = silhouettes(space, probe, [model.centers])
+    partition = Partition.measure(space, points, model.centers)
+    return Scores(silhouette, partition.davies_bouldin(model.metric), not exact)

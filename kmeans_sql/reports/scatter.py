@@ -11,11 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from kmeans_sql.reports.canvas import canvas
-from kmeans_sql.reports.rulers import Ruler, rulers_of, telling_pairs
+from kmeans_sql.reports.axes import Ruler, label_axis, rulers_of, telling_pairs
 from kmeans_sql.reports.sample import Sample
-from kmeans_sql.reports.style import colour, counted, marker, shortened
-from kmeans_sql.reports.ticks import label_axis
+from kmeans_sql.reports.style import canvas, colour, counted, marker, shortened
 
 #: With more clusters than these, there is no room for a legend, or for numbers at the centres.
 MAX_LEGEND, MAX_NUMBERS = 30, 60
@@ -24,7 +22,7 @@ _SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10.5, 6.2), 4: (10, 7.2)}
 
 
 def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> Figure:
-    """Lanes for one column, a plane for two, a box for three, and telling pairs for more.
+    """Draw lanes for one column, a plane for two, a box for three, and telling pairs for more.
 
     With the model's name, the figure gets a heading.
     """
@@ -61,10 +59,13 @@ def caption(sample: Sample) -> str:
     """What the marks of `scatter` stand for."""
     rows, columns = counted(sample.rows, "row"), len(sample.features)
     text = f"All {rows}" if sample.whole else f"A sample of the {rows}, from every cluster"
-    return text + f", by the most telling pairs of the {columns} columns" * (columns > 3)
+    if columns > 3:
+        text += f", by the most telling pairs of the {columns} columns"
+    return text
 
 
 def plane(axes: Axes, pair: Sequence[Ruler], zoom: float = 1, marks: int = 7) -> None:
+    """Draw two columns against each other."""
     draw(axes, [r.points for r in pair], [r.centers for r in pair], zoom)
     label_axis(axes.xaxis, pair[0], marks, slant=True)
     label_axis(axes.yaxis, pair[1], marks)
@@ -77,7 +78,7 @@ def draw(
     zoom: float = 1,
     numbers: bool = True,
 ) -> None:
-    """`points` is by axis and then by cluster. `zoom` scales the area of each mark."""
+    """Draw points, given by axis and then by cluster. `zoom` scales the area of each mark."""
     clusters = list(enumerate(zip(*points, strict=True), 1))
     crowded = sum(map(len, points[0])) > 400
     flat = {"depthshade": False} if len(points) == 3 else {}
@@ -114,6 +115,7 @@ def _is_hidden(
 
 
 def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:
+    """Draw one column, with a lane for each cluster."""
     jitter, ids = random.Random(0), range(1, len(ruler.centers) + 1)
     heights = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
     draw(axes, [ruler.points, heights], [ruler.centers, ids], zoom, numbers=False)

@@ -1,6 +1,17 @@
-"""The look that pictures and the report share: colours, markers, and numbers for people."""
+"""The look that pictures and the report share, and matplotlib's figures as files."""
 
+import io
 import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from kmeans_sql.files.atomic import Replacing, replacing
 
 INK, MUTED, RULE = "#1c2430", "#5b6675", "#e3e7ec"
 #: Okabe and Ito's colours come first: they stay apart under colour blindness.
@@ -10,13 +21,45 @@ _COLOURS = (
 )
 #: Their number shares no factor with the colours', so a pair comes back only after 90 clusters.
 _MARKERS, _GLYPHS = "os^DvP<>*", "●■▲◆▼✚◄►★"
+_SETTINGS: dict[Any, Any] = {
+    # Dollar signs in a user's names are not formulas.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "text.color": INK,
+    "font.size": 10,
+    "figure.facecolor": "white",
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.1,
+    "axes.facecolor": "white",
+    "axes.edgecolor": "#aab2bd",
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "grid.color": RULE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "legend.frameon": False,
+    # Text stays text, so a browser can show any script. The salt makes the bytes repeatable.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "kmeans-sql",
+}
+_HEADING_INCHES = 0.75
 
 
 def colour(cluster_id: int) -> str:
+    """A cluster's colour."""
     return _COLOURS[(cluster_id - 1) % len(_COLOURS)]
 
 
 def marker(cluster_id: int) -> str:
+    """A cluster's marker."""
     return _MARKERS[(cluster_id - 1) % len(_MARKERS)]
 
 
@@ -26,7 +69,7 @@ def glyph(cluster_id: int) -> str:
 
 
 def amount(value: float, spread: float = math.inf) -> str:
-    """Three digits and all those before the point; more, if it takes more to show `spread`."""
+    """Format three digits and all before the point, or more if it takes more to show `spread`."""
     unit = min(abs(value), spread or math.inf)
     if not unit:
         return "0"
@@ -44,6 +87,7 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -51,3 +95,33 @@ def shortened(text: str, length: int = 40) -> str:
     """A user's text on one line, without the control characters that SVG forbids."""
     line = "".join(c if c.isprintable() else " " for c in text)
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+@contextmanager
+def canvas(width: float, height: float, title: str = "", subtitle: str = "") -> Iterator[Figure]:
+    """A figure to draw on, with this many inches below any heading."""
+    with matplotlib.rc_context(_SETTINGS):
+        total = height + _HEADING_INCHES * bool(title)
+        figure = Figure((width, total))
+        if title:
+            figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total))
+            left, title = 0.15 / width, shortened(title, 70)
+            figure.text(left, 1 - 0.36 / total, title, fontsize=14, fontweight="bold")
+            figure.text(left, 1 - 0.62 / total, subtitle, color=MUTED)
+        yield figure
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as png or svg."""
+    image = io.BytesIO()
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format=kind, dpi=150, metadata={"Date": None})
+    return image.getvalue()
+
+
+def save(figure: Figure, path: Path, place: Replacing = replacing) -> None:
+    """Save a figure in the format that the path's suffix names."""
+    with place(path) as draft:
+        draft.write_bytes(render(figure, path.suffix[1:].lower()))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from kmeans_sql import names, parsing
+from kmeans_sql.backends.catalog import Column
+from kmeans_sql.backends.engine import Engine
 from kmeans_sql.data.source import Source
-from kmeans_sql.engines.base import Engine
-from kmeans_sql.engines.catalog import Column
 from kmeans_sql.errors import DatabaseError, InputError
 from kmeans_sql.options import read_value
 from kmeans_sql.rfm import COLUMNS
@@ -27,6 +27,7 @@ class Roles:
 
     @classmethod
     def parse(cls, customer: Any, date: Any, amount: Any, order: Any, as_of: Any) -> Self:
+        """Read and check the options that name the columns."""
         return cls(
             read_value("customer", parsing.text, customer),
             read_value("date", parsing.text, date),
@@ -38,6 +39,8 @@ class Roles:
 
 @dataclass(frozen=True)
 class Orders:
+    """A table of orders, with the roles of its columns."""
+
     engine: Engine
     source: Source
     roles: Roles
@@ -64,7 +67,7 @@ class Orders:
     def inspect(self) -> list[str]:
         """Refuse orders that cannot be used, and describe the rows that do not count in full."""
         self._check_dates()
-        ((purchased, anonymous, undated, postdated),) = self.engine.query(self._render("doubts"))
+        ((purchased, anonymous, undated, postdated),) = self.engine.read(self._render("doubts"))
         if not purchased:
             raise InputError(
                 f"There is no purchase in {self.source}: no row with a customer, a date up to "

@@ -10,9 +10,9 @@ import pytest
 from pytest import approx
 
 from kmeans_sql import InputError
-from kmeans_sql.analysis import picks, survey
-from kmeans_sql.analysis.choice import METHODS
-from kmeans_sql.analysis.gap import Gap
+from kmeans_sql.choose_k import compare, picks
+from kmeans_sql.choose_k.gap import Gap
+from kmeans_sql.results import METHODS
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"
@@ -67,7 +67,7 @@ def test_the_end_of_the_range_is_pointed_out(box):
 
 
 def test_auto_stores_the_k_that_it_finds(box, monkeypatch):
-    monkeypatch.setattr(survey, "DEFAULT_ENDS", (3, 6))
+    monkeypatch.setattr(compare, "DEFAULT_ENDS", (3, 6))
     result = box.fit(FOUR, "auto", **QUICK)
     assert (result.k, result.fitted.definition.k, result.warnings) == (4, 4, ())
     assert result.sse == approx(
@@ -77,7 +77,7 @@ def test_auto_stores_the_k_that_it_finds(box, monkeypatch):
 
 
 def test_auto_warns_of_no_clusters(box, monkeypatch):
-    monkeypatch.setattr(survey, "DEFAULT_ENDS", (4,))
+    monkeypatch.setattr(compare, "DEFAULT_ENDS", (4,))
     result = box.fit(EVEN, "auto", no_write=True, **QUICK)
     (warning,) = result.warnings
     assert "no clusters" in warning and f"k = {result.k}" in warning

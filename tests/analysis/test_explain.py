@@ -112,8 +112,8 @@ def test_a_large_table_has_no_distances(box):
     assert "--show-rows" in found.notes[0] and "--init first" in found.notes[1]
 
 
-@pytest.mark.engines("duckdb", "postgresql")
-def test_the_passes_over_a_folded_table_are_those_of_plain_lloyd(box):
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
+def test_the_passes_over_a_pruned_table_are_those_of_plain_lloyd(box):
     points = np.random.default_rng(5).lognormal(size=(50_000, 2))
     found = explain(box, points, centers=points[:4].tolist())
     ids, centers, before = np.array(found.result.fitted.ids), points[:4], -1

@@ -12,20 +12,18 @@ from scipy.stats import multivariate_normal
 from sklearn import metrics
 from sklearn.cluster import KMeans
 
-from kmeans_sql.analysis import candidates, probe
-from kmeans_sql.analysis.components import principal_variances
-from kmeans_sql.data.points import Points
-from kmeans_sql.fit import summary
-from kmeans_sql.fit.chance import Chance
-from kmeans_sql.fit.mean import Mean
-from kmeans_sql.fit.metric import Metric
-from kmeans_sql.fit.space import Space
+from kmeans_sql.choose_k.gap import principal_variances
+from kmeans_sql.cluster.centers import Mean
+from kmeans_sql.cluster.metric import Metric
+from kmeans_sql.cluster.space import Space
+from kmeans_sql.cluster.tuning import Tuning
+from kmeans_sql.data.points import Points, Rng
 from tests.support.reference import blobs, lloyd, zscore
 
 NAMES = (f"t{i}" for i in itertools.count())
 #: A start that costs one statement and that NumPy can repeat.
 PLAIN = {"scale": "none", "init": "first"}
-CLASSIC = "silhouette,davies_bouldin,calinski_harabasz"
+TEXTBOOK_STARTS = "silhouette,davies_bouldin,calinski_harabasz"
 
 
 def choose(box, values, k, more=None, **options):
@@ -41,7 +39,7 @@ def check_against_scikit_learn(score, points, labels):
 
 def test_each_k_is_the_fit_of_run(box):
     points = blobs(60, 3, 3, seed=1, spread=2)
-    choice = box.db.choose_k(box.ref("points"), box.points(points), "2-3", method=CLASSIC)
+    choice = box.db.choose_k(box.ref("points"), box.points(points), "2-3", method=TEXTBOOK_STARTS)
     assert box.tables() == {"points"}
     assert (choice.rows, choice.sampled_points, choice.notes) == (60, None, ())
     for score in choice.scores:
@@ -59,7 +57,7 @@ def test_each_k_is_the_fit_of_run(box):
 )
 def test_scores_with_duplicates_and_ties(box, distinct, repeats, offset):
     points = np.array(distinct + distinct[:repeats], float)
-    for score in choose(box, points + offset, "2-4", method=CLASSIC, **PLAIN).scores:
+    for score in choose(box, points + offset, "2-4", method=TEXTBOOK_STARTS, **PLAIN).scores:
         expected = lloyd(points, points[: score.k])
         assert score.sse == approx(expected.sse)
         check_against_scikit_learn(score, points, expected.labels)
@@ -75,7 +73,7 @@ def test_a_lone_row_scores_zero_and_one_cluster_has_no_score(box):
 
 def test_weights_act_as_repeated_rows(box):
     points, weights = blobs(20, 2, 3, seed=2), [1, 3, 2, 5] * 5
-    how = {"method": f"{CLASSIC},bic,hierarchy", "init": "first"}
+    how = {"method": f"{TEXTBOOK_STARTS},bic,hierarchy", "init": "first"}
     weighted = choose(box, points, "2-3", {"w": weights}, weight="w", **how)
     repeated = choose(box, np.repeat(points, weights, axis=0), "2-3", **how)
     for ours, theirs in zip(weighted.scores, repeated.scores, strict=True):
@@ -83,7 +81,7 @@ def test_weights_act_as_repeated_rows(box):
 
 
 def test_weights_that_sum_to_one_are_not_one_row(box):
-    points, how = blobs(20, 2, 3, seed=2), {"method": CLASSIC, **PLAIN}
+    points, how = blobs(20, 2, 3, seed=2), {"method": TEXTBOOK_STARTS, **PLAIN}
     (score,) = choose(box, points, 3, {"w": [0.05] * 20}, weight="w", **how).scores
     check_against_scikit_learn(score, points, lloyd(points, points[:3]).labels)
 
@@ -137,9 +135,9 @@ def test_principal_variances(box):
     box.create(
         "p", dict.fromkeys(["w", "x1", "x2", "x3"], "FLOAT"), [[1.0, *p] for p in points.tolist()]
     )
-    space = Space(box.db.engine, Metric(), Mean(), ["x1", "x2", "x3"])
+    space = Space(box.db.engine, Metric(), Mean(), ["x1", "x2", "x3"], Tuning())
     found = principal_variances(
-        space, Points(box["p"], 50), tuple(points.mean(axis=0).tolist()), Chance(0)
+        space, Points(box["p"], 50), tuple(points.mean(axis=0).tolist()), Rng(0)
     )
     expected = np.linalg.eigvalsh(np.cov(points.T))[::-1]
     assert found == approx(expected / expected.sum(), abs=1e-6)
@@ -148,16 +146,16 @@ def test_principal_variances(box):
 @pytest.mark.parametrize(
     ("measured", "error", "options"), [(4000, 1e-3, {}), (3000, 0.05, {"init": "hierarchical"})]
 )
-def test_a_large_table_is_sampled_and_says_so(box, monkeypatch, measured, error, options):
-    for module, name, size in [
-        (candidates, "MAX_EXACT", 1000),
-        (candidates, "MAX_MEASURED", measured),
-        (candidates, "MEASURED_SAMPLE", 2500),
-        (probe, "MAX_POINTS", 300),
-        (summary, "SMALL_TABLE", 1000),
-        (summary, "MIN_ROWS", 600),
-    ]:
-        monkeypatch.setattr(module, name, size)
+def test_a_large_table_is_sampled_and_says_so(box, measured, error, options):
+    box.db.tuning = Tuning(
+        max_fitted=1000,
+        max_measured=measured,
+        measured_sample=2500,
+        max_paired=300,
+        paired_sample=300,
+        small_table=1000,
+        min_coreset=600,
+    )
     corners = np.array([[0, 0], [9, 0], [0, 9]])
     points = corners[np.arange(4000) % 3] + np.random.default_rng(7).normal(size=(4000, 2))
     choice = choose(box, points, "2-4", scale="none", **options)

@@ -26,7 +26,9 @@ def test_the_demo_overwrites_no_table(box):
     assert box.read("perfil") == [(42,)]
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="it repeats commands whose output is the same on every engine"
+)
 def test_text_json_and_exit_codes(box):
     done = box.cli("demo")
     assert all(

@@ -10,12 +10,13 @@ WIDEST = (MAX_COORDINATES // MAX_DIMENSIONS, MAX_DIMENSIONS)
 MOST_CLUSTERS = (MAX_CLUSTERS, MAX_COORDINATES // MAX_CLUSTERS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("k", "width"), [WIDEST, MOST_CLUSTERS])
 def test_the_largest_models_are_fitted_refreshed_and_used(box, k, width):
     if box.name == "spark":
         # Spark plans a pass for half a minute at the limit of their product, so take each alone.
         k, width = (2, width) if width > k else (k, 2)
-    points = np.random.default_rng(0).integers(1, 99, size=(k + 20, width))
+    points = np.random.default_rng(0).integers(1, 9999, size=(k + 20, width))
     result = box.fit(points, k, scale="zscore", init="first")
     expected = lloyd(zscore(points), zscore(points)[:k])
     labels = [result.fitted.ids[j] for j in expected.labels]
@@ -26,6 +27,7 @@ def test_the_largest_models_are_fitted_refreshed_and_used(box, k, width):
     assert box.labels("scored") == labels
 
 
+@pytest.mark.slow
 def test_the_most_category_levels(box):
     columns = [f"g{i}" for i in range(MAX_DIMENSIONS // 100)]
     rows = [[i, *[f"level {i % 100}"] * len(columns)] for i in range(200)]

@@ -1,4 +1,4 @@
-"""The fit against plain Lloyd in NumPy, with and without folds."""
+"""The fit against plain Lloyd in NumPy, with and without pruning."""
 
 import itertools
 
@@ -10,8 +10,8 @@ from pytest import approx
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 
-from kmeans_sql.results.matching import cheapest_matching
-from tests.support.folding import force_folds
+from kmeans_sql.publish.numbering import cheapest_matching
+from tests.support.pruning import force_pruning
 from tests.support.reference import blobs, lloyd, nearest, same_partition, zscore
 from tests.support.sandbox import centers_of, sizes_of
 
@@ -48,9 +48,9 @@ def test_equals_plain_lloyd(box, problem):
 
 
 @given(problems(), st.floats(0.01, 5))
-def test_equals_plain_lloyd_under_folds_of_any_margin(box, monkeypatch, problem, width):
+def test_equals_plain_lloyd_when_pruned_by_any_bound(box, monkeypatch, problem, width):
     unit = np.abs(problem[0]).max() / 6 or 1
-    force_folds(monkeypatch, unit * width, depth=99)
+    force_pruning(monkeypatch, unit * width, depth=99)
     check_against_lloyd(box, *problem)
 
 
@@ -60,8 +60,8 @@ def test_weights_equal_plain_lloyd(box, problem, random):
     check_against_lloyd(box, *problem, weights=weights)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
-def test_a_table_large_enough_to_fold_equals_plain_lloyd(box):
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
+def test_a_table_large_enough_to_prune_equals_plain_lloyd(box):
     statements = []
     box.db.engine.echo = lambda sql, seconds: statements.append(sql)
     points = np.random.default_rng(0).lognormal(size=(60_000, 2))
@@ -69,15 +69,15 @@ def test_a_table_large_enough_to_fold_equals_plain_lloyd(box):
     assert any("rival" in sql for sql in statements)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
-def test_a_tolerance_stops_at_the_same_pass_with_and_without_folds(box, monkeypatch):
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
+def test_a_tolerance_stops_at_the_same_pass_with_and_without_pruning(box, monkeypatch):
     cols = box.points(np.random.default_rng(1).normal(size=(3000, 2)))
     options = {"centers": "0,0;1,0;0,1;1,1", "no_write": True}
     plain = box.run("points", cols, tol=1e-3, **options)
-    force_folds(monkeypatch, 0.3)
-    folded = box.run("points", cols, tol=1e-3, **options)
-    assert plain.iterations == folded.iterations < box.run("points", cols, **options).iterations
-    assert plain.sse == approx(folded.sse)
+    force_pruning(monkeypatch, 0.3)
+    pruned = box.run("points", cols, tol=1e-3, **options)
+    assert plain.iterations == pruned.iterations < box.run("points", cols, **options).iterations
+    assert plain.sse == approx(pruned.sse)
 
 
 def test_weights_act_as_repeated_rows_in_scaling_too(box):
@@ -131,7 +131,8 @@ def test_thread_count_does_not_matter(box):
     assert found[0] == found[1]
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.slow
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 @pytest.mark.parametrize(("rows", "width", "k"), [(1500, 2, 256), (300, 256, 3)])
 def test_many_clusters_and_many_columns(box, rows, width, k):
     points = blobs(rows, width, k, seed=4, spread=0.05)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from kmeans_sql import InputError
-from kmeans_sql.results.store import Store
+from kmeans_sql.store.models import Store
 from tests.support.sandbox import centers_of, sizes_of
 
 
@@ -66,7 +66,7 @@ def test_a_row_with_null_is_kept_without_a_cluster(box):
     assert box.read("points_clusters")[2] == (2, 100, None, None, None, None)
 
 
-@pytest.mark.not_on("mssql")
+@pytest.mark.not_on("mssql", reason="FLOAT holds no NaN or Infinity")
 def test_nan_and_infinity_are_skipped(box):
     box.points([1, 3])
     for i, value in enumerate(["NaN", "Infinity", "-Infinity"], 2):
@@ -142,7 +142,8 @@ def test_a_centre_is_stored_bit_for_bit(box):
     assert Store(box.db.engine, box.table("").schema).load("points") == result.fitted
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.slow
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 @pytest.mark.parametrize("width", [2, 12])
 def test_three_far_rows_among_a_million_are_a_cluster(box, width):
     cols = [f"v{i}" for i in range(width)]
@@ -179,6 +180,7 @@ def test_rows_that_point_the_same_way_are_one_direction(box, rows, k, found, ini
     assert box.run(cols="a,b", k=found[0], metric="cosine", scale="none", init=init).converged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strays", [[0], [0] * 3000, [0, 9e15]], ids=len)
 def test_close_clusters_far_from_a_few_other_rows(box, strays):
     offsets = np.random.default_rng(0).integers(-5000, 5000, 2000)

@@ -84,6 +84,7 @@ def subscribe(publisher, subscriber):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["keyed", "keyless", "published later"])
 def test_a_subscriber_ends_with_the_same_rows(replicated, way, case):
     box, subscriber = replicated
@@ -379,16 +380,17 @@ def test_a_shorter_lock_limit_is_kept(box, way, table):
 @pytest.mark.parametrize("table", ["points", "points_clusters", "kmeans_format"])
 def test_the_lock_limit_holds_before_the_transaction_and_in_it(box, monkeypatch, table):
     box.fit(GROUPS, 3)
-    monkeypatch.setattr("kmeans_sql.engines.postgresql.session.LOCK_SECONDS", 0.05)
+    monkeypatch.setattr("kmeans_sql.backends.postgresql.session.LOCK_SECONDS", 0.05)
     with box.second() as holder:
         holder.sql(f"BEGIN; LOCK TABLE {{{table}}}")
         with pytest.raises(BusyError, match="lock timeout"):
             box.run(k=3)
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_a_wait_on_a_connection_that_stalls(box, monkeypatch):
     box.fit(GROUPS, 3)
-    monkeypatch.setattr("kmeans_sql.engines.deadline.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("kmeans_sql.backends.deadline.GRACE_SECONDS", 0.2)
     before = published(box)
     with servers.relay(sqlalchemy.make_url(box.url)) as (url, stall):
         through = Sandbox("postgresql", url, box.schema)

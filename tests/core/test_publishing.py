@@ -9,14 +9,19 @@ import pytest
 from kmeans_sql import BusyError, DatabaseError, InputError
 from tests.support.sandbox import sizes_of
 
-pytestmark = pytest.mark.not_on("spark")
-own_sql = pytest.mark.engines("duckdb", "postgresql")
+pytestmark = pytest.mark.not_on(
+    "spark", reason="it has no transactions: tests/spark tests its publishing"
+)
+own_sql = pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 
 # Runs the command line, and signals itself just after the statement that holds the marker.
 SIGNALLED = """
 import os, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
-from kmeans_sql.cli import main, session
+from kmeans_sql.cli import main
+from kmeans_sql.cli import session
 number, marker = int(sys.argv.pop(1)), sys.argv.pop(1)
 session._echo = lambda sql, seconds: marker in sql and os.kill(os.getpid(), number)
 main()

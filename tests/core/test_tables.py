@@ -8,7 +8,7 @@ from tests.support.sandbox import sizes_of
 ODD = ["margin %", "Income (k$)", 'a"b', "a]b", "a:b", "order", "preço", "{{x}}", "a,b", "?", "x1"]
 
 
-@pytest.mark.not_on("spark")
+@pytest.mark.not_on("spark", reason="its catalog takes no odd name for a table")
 def test_odd_names_and_labels_stay_text(box):
     box.create("it's", dict.fromkeys(ODD, "FLOAT"), [[v] * len(ODD) for v in (1, 2, 9)])
     labels = ["d'Or\n%s", "'); DROP TABLE x; -- \\"]
@@ -74,7 +74,7 @@ def test_keys_that_are_null_repeated_or_large(box):
     assert box.read("points_clusters", "a, id") == list(zip([1, 2, 8, 9], keys, strict=True))
 
 
-@pytest.mark.not_on("spark")
+@pytest.mark.not_on("spark", reason="it has no primary keys")
 def test_the_primary_key_is_the_default(box):
     box.sql(
         "CREATE TABLE {points} (a INTEGER, y INTEGER NOT NULL, x INTEGER NOT NULL, PRIMARY KEY (x, y))"
@@ -161,7 +161,7 @@ def test_a_model_of_another_source_is_not_replaced_silently(box):
     assert box.run("staff", k=2, model="perfil", replace=True).rows == 3
 
 
-@pytest.mark.not_on("spark")
+@pytest.mark.not_on("spark", reason="it has no indexes")
 def test_views_and_indexes_survive_a_rerun(box):
     box.points([1, 2, 9], note=[1, 2, 3])
     box.run(k=2, keep="note")
@@ -243,7 +243,9 @@ def test_wrong_usage(box, options, message):
         box.run(**options)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 @pytest.mark.parametrize(
     ("last", "unique"), [(-201, True), (2**31 - 1, True), (-1, False), (63, False), (None, False)]
 )

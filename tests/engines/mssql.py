@@ -10,9 +10,9 @@ import pymssql
 import sqlalchemy
 
 import kmeans_sql
-from kmeans_sql.engines.mssql.connection import options
-from kmeans_sql.sql.dialects.postgresql import POSTGRESQL
-from kmeans_sql.sql.dialects.tsql import TSQL
+from kmeans_sql.backends.postgresql import POSTGRESQL
+from kmeans_sql.backends.sqlserver import TSQL
+from kmeans_sql.backends.sqlserver.connection import options
 from tests.support.needs import need
 from tests.support.sandbox import Sandbox
 
@@ -37,8 +37,9 @@ NOT_ON_BABELFISH = {
 }
 
 
-def excludes(nodeid):
-    return re.search(r"::(\w+)", nodeid)[1] in NOT_ON_BABELFISH and is_babelfish()
+def left_out(nodeid):
+    reason = NOT_ON_BABELFISH.get(re.search(r"::(\w+)", nodeid)[1])
+    return reason and is_babelfish() and f"this is Babelfish, and {reason}"
 
 
 @cache

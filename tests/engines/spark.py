@@ -10,54 +10,41 @@ from tests.support.sandbox import Sandbox
 BY_DEFAULT = False
 EXAMPLES = 2
 
-# The bookkeeping tables are views, so a dump cannot fill them, and no table's name can be odd.
-CANNOT_APPLY = ["a_dump_loads", "migrated_equals_freshly", "test_rfm.py::test_odd_names"]
-# A run takes seconds. These need dozens, or test arithmetic that is done in the driver.
-TOO_SLOW = [
-    r"test_choice.py::test_(?!every_method|auto_stores)",
-    r"test_scores.py::test_(each_k|scores_with_dup|weights_|the_gap|a_large_table)",
-    r"test_starts.py::test_(random_draws|plus_plus|restarts|the_seed|a_start_does_not|.*many_rows)",
-    r"test_geometry.py::test_(few_candidates|an_outlier|tolerance_stops|a_fold_does_not)",
-    r"test_lloyd.py::test_(the_default_start|row_order)",
-    r"test_refresh.py::test_(?!it_is_lloyd|moves_list|odd_names|a_query|the_users_own|an_unknown)",
-    r"test_gates.py::test_(?!a_refused_refresh|a_changed_table|a_wider_type)",
-    r"test_predict.py::test_(?!every_way|new_rows|the_output_never|a_view_of|a_numeric_category)",
-    r"test_models.py::test_(bad_labels|drop_asks)",
-    r"test_job.py::test_(a_found_k|it_goes_on)",
-    r"test_rfm.py::test_(?!segments|recency|an_expression|text_that|refusals)",
-    r"test_report.py::test_(?!scores_of)",
-    r"test_pictures.py::test_(?!every_row|a_bad_path)",
-]
-# Not yet shown to pass on Spark. Run one, and take it off this list.
-UNPROVEN = [
-    "test_a_cycle_is_noticed",
-    "test_a_fold_is_given_up_where_a_mean_would_leave_its_cluster",
-    "test_an_empty_cluster_moves_to_the_farthest_row",
-    "test_cosine_ignores_length_and_labels_a_row_of_zeros",
-    "test_cosine_refuses_the_median",
-    "test_extreme_magnitudes",
-    "test_folds_of_any_margin_are_exact",
-    "test_fractional_weights_split_a_median_evenly",
-    "test_ties_and_weights",
-    "test_too_few_points",
-    "test_the_next_run_settles_a_kill_around_the_commit.*-before",
-    "test_rfm.py::test_refusals",
-    "test_a_file_gives_the_clusters_of_its_table",
-    "test_too_many_rows_for_excel_publish_nothing",
-    "test_as_many_clusters_as_distinct_points_and_no_more",
-    "test_first_is_plain_lloyd_from_the_first_rows",
-    "test_first_without_a_key_goes_by_the_values",
-    "test_starts_serve_every_geometry",
-]
+#: Patterns of the tests that Spark leaves out, by the reason.
+LEFT_OUT = {
+    "its bookkeeping tables are views, which cannot be dropped as tables": [
+        "migrated_equals_freshly"
+    ],
+    "its catalog takes no odd name for a table": ["test_rfm.py::test_odd_names"],
+    "a run takes seconds, and this needs dozens or tests arithmetic in the driver": [
+        r"test_choice.py::test_(?!every_method|auto_stores)",
+        r"test_scores.py::test_(each_k|scores_with_dup|weights_|the_gap|a_large_table)",
+        r"test_starts.py::test_(random_draws|plus_plus|restarts|the_seed|a_start_does_not|.*many_rows)",
+        r"test_geometry.py::test_(few_candidates|an_outlier|tolerance_stops|pruning_does_not)",
+        r"test_lloyd.py::test_(the_default_start|row_order)",
+        r"test_refresh.py::test_(?!it_is_lloyd|moves_list|odd_names|a_query|the_users_own|an_unknown)",
+        r"test_gates.py::test_(?!a_refused_refresh|a_changed_table|a_wider_type)",
+        r"test_drift.py::test_(?!a_load_in_the_wrong|a_missing_segment_is_refused\[|descriptions|a_model_as)",
+        r"test_predict.py::test_(?!every_way|new_rows|the_output_never|a_view_of|a_numeric_category)",
+        r"test_models.py::test_(bad_labels|drop_asks)",
+        r"test_job.py::test_(a_found_k|it_goes_on)",
+        r"test_rfm.py::test_(?!segments|recency|an_expression|text_that|refusals)",
+        r"test_report.py::test_(?!scores_of)",
+        r"test_pictures.py::test_(?!every_row|a_bad_path)",
+        r"test_a_year_of_orders",
+    ],
+}
 _first_cases = {}
 
 
-def excludes(nodeid):
-    """Also, outside the core and Spark's own tests, every case of a test but its first."""
-    if any(re.search(pattern, nodeid) for pattern in CANNOT_APPLY + TOO_SLOW + UNPROVEN):
-        return True
+def left_out(nodeid):
+    for reason, patterns in LEFT_OUT.items():
+        if any(re.search(pattern, nodeid) for pattern in patterns):
+            return reason
     first = _first_cases.setdefault(nodeid.partition("[")[0], nodeid)
-    return nodeid != first and not nodeid.startswith(("tests/core/", "tests/spark/"))
+    if nodeid != first and not nodeid.startswith(("tests/core/", "tests/spark/")):
+        return "a run takes seconds, so outside the core only a test's first case runs"
+    return None
 
 
 def server():

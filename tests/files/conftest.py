@@ -1,8 +1,8 @@
 import duckdb
 import pytest
 
-from kmeans_sql.files.options import FileOptions
 from kmeans_sql.files.read import read_file
+from kmeans_sql.options import FileOptions
 
 
 class Reader:

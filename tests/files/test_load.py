@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kmeans_sql.backends.bulk import ServerBulkCopy
+from kmeans_sql.backends.duckdb.local import literal
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.quoting import literal
-from kmeans_sql.files.transfer.server import ServerTransfer
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_odd_names_survive(box, tmp_path):
 @settings(max_examples=5)
 @given(st.lists(st.text("aé😀'\"\\.,$%{}\t\r\n ", max_size=5), min_size=8, max_size=30))
 def test_any_text_arrives_unchanged(box, parquet, monkeypatch, texts):
-    monkeypatch.setattr(ServerTransfer, "batch_size", 100)
+    monkeypatch.setattr(ServerBulkCopy, "batch_size", 100)
     rows = ", ".join(f"({i}, {literal(text)})" for i, text in enumerate(texts))
     box.db.load(parquet(f"FROM (VALUES {rows}) t(id, note)"), "t", replace=True)
     assert box.read("t", "id, note") == list(enumerate(texts))

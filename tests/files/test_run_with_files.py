@@ -12,7 +12,7 @@ from openpyxl import load_workbook
 
 import kmeans_sql
 from kmeans_sql.errors import InputError
-from kmeans_sql.files import write_excel
+from kmeans_sql.files import write
 
 CUSTOMERS = "spend;code;distance\n1.234,5;007;a\n1;=A1;b\n;003;c\n1.236,5;001;d\n"
 
@@ -176,7 +176,7 @@ def test_dates_keep_their_era(box, duck, tmp_path):
 
 @pytest.mark.parametrize("where", [None, "a > 0"])
 def test_too_many_rows_for_excel_publish_nothing(box, tmp_path, monkeypatch, where):
-    monkeypatch.setattr(write_excel, "MAX_ROWS", 2)
+    monkeypatch.setattr(write, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="holds 2 rows, not 3"):
         box.fit([1, 2, 3], 1, where=where, export=tmp_path / "a.xlsx")
     assert "points_clusters" not in box.tables()

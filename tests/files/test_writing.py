@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.write import write_file
-from kmeans_sql.files.write_excel import Sheet, write_workbook
+from kmeans_sql.files.write import Sheet, write_file, write_workbook
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".parquet"]
 

@@ -43,12 +43,12 @@ def lloyd(points, start, metric, center):
         labels = nearest(points, centers, metric)
         if len(set(labels)) < len(centers):
             break
-        following = [
+        next_centers = [
             center_of(points[labels == j], center, metric, c) for j, c in enumerate(centers)
         ]
-        if np.array_equal(following, centers):
+        if np.array_equal(next_centers, centers):
             return centers, labels
-        centers = np.array(following)
+        centers = np.array(next_centers)
     return None
 
 

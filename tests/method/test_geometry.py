@@ -8,9 +8,9 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from kmeans_sql.cluster.centers import MinkowskiMean
+from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.errors import InputError
-from kmeans_sql.fit import medoid
-from kmeans_sql.fit.minkowski import MinkowskiMean
 from tests.method.reference import (
     NAMES,
     POWERS,
@@ -21,7 +21,7 @@ from tests.method.reference import (
     nearest,
     positions,
 )
-from tests.support.folding import force_folds
+from tests.support.pruning import force_pruning
 from tests.support.reference import blobs
 from tests.support.sandbox import centers_of, sizes_of
 
@@ -80,15 +80,15 @@ def test_ties_and_weights(box, problem, metric, center, data):
     st.floats(0.05, 4),
     st.booleans(),
 )
-def test_folds_of_any_margin_are_exact(box, monkeypatch, seed, metric, center, width, whole):
-    force_folds(monkeypatch, width, depth=2)
+def test_pruning_by_any_bound_is_exact(box, monkeypatch, seed, metric, center, width, whole):
+    force_pruning(monkeypatch, width, depth=2)
     points = blobs(60, 2, 3, seed, spread=4).round(0 if whole else 6)
     check(box, points, points[:3], metric, center)
 
 
-def test_a_fold_is_given_up_where_a_mean_would_leave_its_cluster(box, monkeypatch):
+def test_pruning_is_given_up_where_a_mean_would_leave_its_cluster(box, monkeypatch):
     """The first three rows are nearer to the origin, but their mean is nearer to (3, 2)."""
-    force_folds(monkeypatch, 0.1)
+    force_pruning(monkeypatch, 0.1)
     points = np.array([(2, -2), (0, 8), (0, 0), (3, 2), (4, 3)], float)
     check(box, points, points[2:4], "manhattan", "mean")
 
@@ -125,9 +125,8 @@ def test_an_outlier_gets_no_cluster_of_its_own(box, center):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
-def test_few_candidates_find_nearly_the_best_medoid(box, monkeypatch, metric):
-    monkeypatch.setattr(medoid, "PAIRS", 0)
-    monkeypatch.setattr(medoid, "MANY_ROWS", 0)
+def test_few_candidates_find_nearly_the_best_medoid(box, metric):
+    box.db.tuning = Tuning(medoid_pairs=0, medoid_many_rows=0)
     points = np.random.default_rng(2).lognormal(size=(900, 2))
     result = box.fit(points, centers=[[0.5, 0.7], [4, 1]], center="medoid", metric=metric)
     labels = np.array(box.labels())
@@ -174,7 +173,7 @@ def test_a_cycle_is_noticed(box, monkeypatch):
     update = MinkowskiMean.update
 
     def traded(*arguments):
-        return [replace(tally, centers=tally.centers[::-1]) for tally in update(*arguments)]
+        return [replace(found, centers=found.centers[::-1]) for found in update(*arguments)]
 
     monkeypatch.setattr(MinkowskiMean, "update", traded)
     result = box.fit([0, 1, 10, 11], centers="0;10", metric="manhattan", center="mean")
@@ -203,7 +202,8 @@ def test_tolerance_stops_at_the_first_small_gain(box):
     assert box.run(cols=["a", "b"], k=5, init="first", scale="none").iterations > len(costs)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.slow
+@pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 @pytest.mark.parametrize("metric", ["manhattan", "euclidean"])
 def test_a_large_table_ends_at_exact_medians(box, metric):
     box.sql(

@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from kmeans_sql.cluster.fit import TEXTBOOK_STARTS, Fitting
+from kmeans_sql.cluster.init import Request
+from kmeans_sql.cluster.ward import Hierarchy
+from kmeans_sql.commands.run import look_up
 from kmeans_sql.data.dataset import prepare
+from kmeans_sql.data.points import Rng
 from kmeans_sql.errors import InputError
-from kmeans_sql.fit.chance import Chance
-from kmeans_sql.fit.classic import CLASSIC, Request
-from kmeans_sql.fit.fitting import Fitting
-from kmeans_sql.fit.hierarchy import Hierarchy
 from kmeans_sql.options import Definition
-from kmeans_sql.workflows.run import look_up
 from tests.method.reference import positions
 from tests.support.reference import blobs, lloyd, same_partition
 from tests.support.sandbox import centers_of, sizes_of
 
-INITS = list(CLASSIC)
+INITS = list(TEXTBOOK_STARTS)
 
 
 def starts(box, init, k, count=1, cols=("a",), **options):
@@ -30,11 +30,11 @@ def starts(box, init, k, count=1, cols=("a",), **options):
     given = {"table": box.ref("points"), "cols": cols, "k": k, "scale": "none", **options}
     source, definition = look_up(engine, Definition.parse(given))
     with engine.transaction(source.whole):
-        fitting = Fitting.begin(prepare(engine, source, definition, k), definition, k)
-        request = Request(
-            fitting.dataset, fitting.space, fitting.summary.small, k, count, Chance(0)
+        fitting = Fitting.begin(
+            prepare(engine, source, definition, k), definition, k, box.db.tuning
         )
-        return np.array(CLASSIC[init](request)).round(9)
+        request = Request(fitting.dataset, fitting.space, fitting.coresets.small, k, count, Rng(0))
+        return np.array(TEXTBOOK_STARTS[init](request)).round(9)
 
 
 def ward_means(points, k):

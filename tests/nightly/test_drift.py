@@ -122,7 +122,7 @@ def test_the_same_rows_in_another_order_change_no_bit(box, way, options):
     assert (box.db.refresh("points").moved_rows, stored(box)) == (0, before)
 
 
-@pytest.mark.engines("postgresql", "mssql")
+@pytest.mark.engines("postgresql", "mssql", reason="a refresh cannot be a procedure")
 def test_the_procedure_and_the_command_take_turns_as_the_scaling_changes(box):
     values = blobs(150, 2, 3, seed=2, spread=3) + 20
     centers = np.array(centers_of(box.fit(values, 3, scale="zscore", init="first")))
@@ -174,7 +174,7 @@ def test_a_model_as_the_first_release_stored_it_passes_on_unchanged_rows(box, wa
     box.db.refresh("points", keep_scaling=True, force=True)
     layout = json.loads(box.read("kmeans_models", "layout")[0][0])
     old = {"layout": json.dumps({n: layout[n] for n in ("key", "published", "columns")})}
-    box.db.engine.update(box.table("kmeans_models"), {"model": "points"}, old | {"revision": "old"})
+    box.bookkeeping.update("models", {"model": "points"}, old | {"revision": "old"})
     nights, before = Nights(box, way), published(box)["points_clusters"]
     assert nights.refresh().moved_rows == 0
     assert published(box)["points_clusters"] != before

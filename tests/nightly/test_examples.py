@@ -56,6 +56,7 @@ def write_orders(path):
     duckdb.from_df(orders).to_parquet(str(path))
 
 
+@pytest.mark.slow
 @pytest.mark.engines("duckdb")
 @pytest.mark.parametrize(("k", "excess"), [(3, 1), (8, 5)])
 def test_a_year_of_orders_is_published_and_its_bad_loads_are_not(engine_name, tmp_path, k, excess):

@@ -8,18 +8,18 @@ from pathlib import Path
 import pytest
 
 from kmeans_sql import InputError
-from kmeans_sql.results import migrations
+from kmeans_sql.backends.bookkeeping import AddColumn, CreateTable, DropColumn, Field, InsertRow
+from kmeans_sql.store import migrations
 from tests.nightly.helpers import GROUPS, published
 
 DUMPS = Path(__file__).parent / "formats"
-CURRENT = len(migrations.migrations())
+CURRENT = len(migrations.MIGRATIONS)
 
 
 def install(box, monkeypatch, version):
     """Make the bookkeeping tables as the release with this format did."""
     with monkeypatch.context() as patch:
-        known = migrations.migrations()[:version]
-        patch.setattr(migrations, "migrations", lambda: known)
+        patch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:version])
         migrations.migrate(box.db.engine, box.table("").schema)
 
 
@@ -40,7 +40,7 @@ def test_a_dump_loads_and_predicts_the_same(box, monkeypatch, version):
             [datetime.fromisoformat(v) if n.endswith("_at") else v for n, v in row.items()]
             for row in rows
         ]
-        box.db.engine.insert(box.table(table), list(rows[0]), values)
+        box.bookkeeping.insert(table.removeprefix("kmeans_"), list(rows[0]), values)
     for case in dump["predictions"]:
         found = box.db.predict("shop", case["values"])
         assert (found.cluster_id, found.cluster_label) == (
@@ -65,23 +65,25 @@ def test_migrated_equals_freshly_installed(box, monkeypatch, version):
     assert box.read("kmeans_format")[-1] == (CURRENT,)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
 def test_a_later_migration_is_applied_to_a_stored_model(box, monkeypatch):
-    box.fit(GROUPS, 2)
-    known = migrations.migrations()
+    box.fit(GROUPS, 2, init="first")
     later = [
-        f"ALTER TABLE {box['kmeans_models']} ADD COLUMN note TEXT",
-        f"INSERT INTO {box['kmeans_format']} VALUES ({CURRENT + 1})",
+        AddColumn("models", Field("note", "text")),
+        AddColumn("models", Field("spare", "INTEGER")),
+        DropColumn("models", "spare"),
+        CreateTable("notes", ["note_id"], [Field("note_id", "INTEGER", required=True)]),
+        InsertRow("notes", {"note_id": 7}),
     ]
-    monkeypatch.setattr(migrations, "migrations", lambda: [*known, "later"])
-    monkeypatch.setattr(migrations, "statements", lambda *_: later)
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ("later", later)])
     assert box.db.refresh("points").moved_rows == 0
     assert box.columns("kmeans_models")[-1] == "note"
+    assert box.read("kmeans_models", "model, note") == [("points", None)]
+    assert (box.read("kmeans_notes"), box.read("kmeans_format")[-1]) == ([(7,)], (CURRENT + 1,))
 
 
 def test_a_newer_format_is_refused_untouched(box):
     box.fit(GROUPS, 2)
-    box.db.engine.insert(box.table("kmeans_format"), ["version"], [[CURRENT + 1]])
+    box.bookkeeping.insert("format", ["version"], [[CURRENT + 1]])
     before, db = (published(box), box.read("kmeans_runs")), box.db
     for command in (
         lambda: box.run(k=2, model="other"),

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from kmeans_sql import InputError
-from kmeans_sql.workflows.job_file import JobFile
+from kmeans_sql.commands.job import JobFile
 from tests.nightly.helpers import GROUPS, published, reload, statuses
 
 MODEL = '[models.m]\ntable = "t"\ncols = "a"\n'

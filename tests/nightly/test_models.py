@@ -66,7 +66,9 @@ def test_drop_removes_only_what_the_model_wrote(box):
     assert {run.model for run in box.db.runs()} == {"other"}
 
 
-@pytest.mark.engines("duckdb", "postgresql", "spark")
+@pytest.mark.engines(
+    "duckdb", "postgresql", "spark", reason="it lets a table be dropped under its views"
+)
 def test_a_view_of_its_tables_stops_the_drop(box):
     box.fit(GROUPS, 3)
     box.sql("CREATE VIEW {top} AS SELECT id FROM {points_clusters} WHERE cluster_id = 3")

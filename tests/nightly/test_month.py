@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from kmeans_sql import BusyError, DatabaseError
-from kmeans_sql.results import journal
+from kmeans_sql.store import runs
 from tests.nightly.helpers import GROUPS, LABELS, published, reload, statuses
 from tests.support.servers import wait_until
 
@@ -116,7 +116,10 @@ def make_trouble(box, file, day, random):
     look(box)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.slow
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_a_month(box, tmp_path):
     random, file = np.random.default_rng(7), tmp_path / "job.toml"
     file.write_text(
@@ -148,7 +151,9 @@ def test_a_month(box, tmp_path):
     assert "interrupted" in statuses(box)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_a_second_run_is_told_to_wait_and_the_first_shows_as_running(box):
     box.fit(GROUPS, 3)
     seen = []
@@ -170,9 +175,9 @@ def test_a_second_run_is_told_to_wait_and_the_first_shows_as_running(box):
 
 def test_a_later_run_records_that_a_dead_one_was_interrupted(box, monkeypatch):
     box.fit(GROUPS, 3)
-    box.db.engine.update(box.table("kmeans_runs"), {"model": "points"}, {"status": "started"})
+    box.bookkeeping.update("runs", {"model": "points"}, {"status": "started"})
     assert statuses(box) == ["interrupted"]
-    monkeypatch.setattr(journal, "GRACE", timedelta(0))
+    monkeypatch.setattr(runs, "GRACE", timedelta(0))
     box.db.refresh("points")
     assert box.read("kmeans_runs", "status") == [("interrupted",), ("succeeded",)]
 
@@ -198,7 +203,9 @@ def sleeping(box):
     )
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_statement(box, number):
     before = slow_model(box)
@@ -214,7 +221,9 @@ def test_a_signal_cancels_the_statement(box, number):
     assert published(box) == before
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_a_timeout_is_recorded(box):
     before = slow_model(box)
     with pytest.raises(DatabaseError, match="--timeout"):
@@ -222,6 +231,7 @@ def test_a_timeout_is_recorded(box):
     assert (published(box), statuses(box)) == (before, ["succeeded", "failed"])
 
 
+@pytest.mark.slow
 @pytest.mark.engines("duckdb")
 def test_a_duckdb_file_stays_within_three_results(box):
     box.sql(

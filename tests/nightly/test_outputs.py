@@ -6,7 +6,9 @@ from kmeans_sql import DatabaseError, InputError
 from tests.engines.mssql import is_babelfish
 from tests.nightly.helpers import GROUPS, Nights, statuses
 
-own_sql = pytest.mark.engines("duckdb", "postgresql")
+own_sql = pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 
 
 def type_of(box, table, column="id"):
@@ -78,7 +80,7 @@ def test_a_double_load_meets_the_gate_before_the_users_primary_key(box, way):
     nights.fails("(?i)constraint", force=True, error=InputError)
 
 
-@pytest.mark.not_on("spark")
+@pytest.mark.not_on("spark", reason="it has no indexes")
 def test_replace_keeps_the_indexes_of_a_table_that_the_user_extended(box):
     box.fit(GROUPS, 3)
     box.sql("ALTER TABLE {points_clusters} ADD note INTEGER")

@@ -5,7 +5,9 @@ import pytest
 from kmeans_sql import InputError
 from tests.nightly.helpers import GROUPS, Nights
 
-pytestmark = pytest.mark.engines("duckdb", "postgresql", "spark")
+pytestmark = pytest.mark.engines(
+    "duckdb", "postgresql", "spark", reason="a session has no time zone or search path"
+)
 
 
 def set_zone(box, zone):

@@ -13,7 +13,7 @@ from kmeans_sql.errors import KMeansError
 from tests.procedures.calling import classic, nameable, routine, st_kmeans
 from tests.support import reference
 
-pytestmark = pytest.mark.not_on("spark")
+pytestmark = pytest.mark.not_on("spark", reason="it has no procedures")
 RUSPINI = Path(__file__).parents[3] / "shared" / "data" / "small" / "ruspini.csv"
 
 
@@ -68,9 +68,10 @@ def test_any_number_of_columns_gives_plain_lloyd(box, dims, k):
     ]
 
 
-@pytest.mark.not_on("mssql")
+@pytest.mark.slow
+@pytest.mark.not_on("mssql", reason="its procedure does not prune")
 @pytest.mark.parametrize("seed", [1, 2])
-def test_enough_rows_to_be_folded_give_plain_lloyd_too(box, seed):
+def test_enough_rows_to_be_pruned_give_plain_lloyd_too(box, seed):
     points = reference.blobs(9000 * seed**2, 2, 4, seed, spread=4).round(seed)
     assert_classic(box, "points", box.points(points), points, 5)
 
@@ -126,7 +127,7 @@ def test_a_row_with_null_comes_last_with_no_class(box):
     assert st_kmeans(box, "points", "ab", 1, 1) == [(1, 1, 1)]
 
 
-@pytest.mark.not_on("mssql")
+@pytest.mark.not_on("mssql", reason="FLOAT holds no NaN or Infinity")
 def test_nan_and_infinity_have_no_class(box):
     box.points([1, 3])
     box.sql("INSERT INTO {points} (a) VALUES ('NaN'), ('Infinity'), ('-Infinity')")
@@ -229,7 +230,7 @@ def test_views_and_temporary_tables_twice_in_a_callers_transaction(box):
     assert len(box.read("points")) == 3
 
 
-@pytest.mark.not_on("mssql")
+@pytest.mark.not_on("mssql", reason="its setup is written in DuckDB's and PostgreSQL's SQL")
 def test_the_source_is_read_once(box):
     box.points([0, 1, 2, 3, 10])
     counter = f"nextval('{box.ref('counter')}')"

@@ -12,7 +12,7 @@ from tests.support.needs import need
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.not_on("spark")
+@pytest.mark.not_on("spark", reason="it has no procedures")
 def test_northwind(box):
     box.db.demo()
     box.db.install()
@@ -33,6 +33,7 @@ def test_northwind(box):
     assert best == ["QUICK", "SAVEA", "ERNSH"]
 
 
+@pytest.mark.slow
 @pytest.mark.engines("postgresql")
 def test_pg_cron_runs_the_refresh_and_sees_a_gate_as_a_failure(box):
     need(

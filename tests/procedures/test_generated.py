@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from kmeans_sql.fit.assignment import assign
-from kmeans_sql.fit.metric import Metric
-from kmeans_sql.procedures.__main__ import generated
+from kmeans_sql.cluster.assign import assign, assign_with_rival
+from kmeans_sql.cluster.metric import Metric
+from kmeans_sql.commands.install import install_script, steps_script, uninstall_script
 from kmeans_sql.procedures.classic import patterns
-from kmeans_sql.procedures.lloyd import centers_as
+from kmeans_sql.procedures.lloyd import spelled_kernel
 from kmeans_sql.procedures.script import DIALECTS
-from kmeans_sql.workflows.install import install_script, steps_script, uninstall_script
 from tests.procedures.clients import run_script
 from tests.support import tsql
 from tests.support.needs import need
+from tools.generate import generated
 
 ROOT = Path(__file__).parents[2]
 WIDE_MODEL = {
@@ -57,8 +57,9 @@ def expand(pattern, k):
 
 def test_the_committed_files_are_current():
     files = [path for folder in ("sql", "migrations") for path in (ROOT / folder).rglob("*.sql")]
+    files.append(ROOT / "kmeans_sql" / "keywords.py")
     found = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in files}
-    assert found == dict(generated()), "run `make sql`"
+    assert found == generated(), "run `make generate`"
 
 
 @pytest.mark.parametrize("script", ["install", "uninstall"])
@@ -69,19 +70,19 @@ def test_the_committed_scripts_are_the_printed_ones(script, tmp_path):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
-@pytest.mark.parametrize(("k", "margin"), [(2, None), (3, "m"), (11, None)])
-def test_a_pattern_expands_to_the_drivers_assignment(dialect, k, margin):
-    pattern = patterns(dialect, 2, "points", "c{id}_{axis}", "listed", margin=margin).assigned
-    centers = centers_as(
-        dialect, "c{id}_{axis}", [str(i + 1) for i in range(k)], ["x1", "x2"], "listed"
-    )
-    own = assign(
-        dialect, Metric(), "points", centers, [] if margin else ["v1", "v2"], not margin, margin
-    )
+@pytest.mark.parametrize(("k", "bound"), [(2, None), (3, "m"), (11, None)])
+def test_a_pattern_expands_to_the_drivers_assignment(dialect, k, bound):
+    pattern = patterns(dialect, 2, "points", "c{id}_{axis}", "listed", bound=bound).assigned
+    ids = [str(i + 1) for i in range(k)]
+    kernel = spelled_kernel(dialect, "c{id}_{axis}", ids, ["x1", "x2"], "listed")
+    if bound:
+        own = assign_with_rival(kernel, Metric(), "points", [], bound)
+    else:
+        own = assign(kernel, Metric(), "points", ["v1", "v2"], measure=True)
     assert expand(pattern, k).split() == own.split()
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines("duckdb", "postgresql", reason="it needs the command-line client")
 def test_a_client_can_apply_the_migrations(box):
     for path in sorted((ROOT / "migrations" / box.dialect.name).glob("*.sql")):
         assert "error" not in run_script(box, path.read_text()).lower()
@@ -105,6 +106,7 @@ def dynamic_statements(script, k):
     return [copy, *(sql.replace("<assigned>", assigned) for sql in statements)]
 
 
+@pytest.mark.slow
 def test_the_classic_tsql_passes_scriptdom():
     texts = [uninstall_script("tsql", "a b"), steps_script("tsql", 3, 4)]
     for dims, k in [(1, 1), (2, 3), (2, 500), (40, 100)]:

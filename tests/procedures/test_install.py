@@ -10,7 +10,7 @@ from tests.procedures.calling import routine, st_kmeans
 from tests.procedures.clients import run_script
 from tests.support import reference
 
-pytestmark = pytest.mark.not_on("spark")
+pytestmark = pytest.mark.not_on("spark", reason="it has no procedures")
 ROOT = Path(__file__).parents[2]
 FOREIGN = {
     "duckdb": ["CREATE MACRO DIST(a) AS 42", "CREATE MACRO st_kmeans(a) AS TABLE SELECT 42"],
@@ -73,7 +73,7 @@ def test_the_scripts_install_upgrade_and_uninstall(box):
         assert box.db.uninstall() == []
 
 
-@pytest.mark.engines("postgresql", "mssql")
+@pytest.mark.engines("postgresql", "mssql", reason="a refresh cannot be a procedure")
 def test_the_printed_refresh_installs_by_itself(box):
     box.fit([1, 2, 9], 2)
     for _ in range(2):
@@ -85,7 +85,9 @@ def test_the_printed_refresh_installs_by_itself(box):
     assert box.db.uninstall() == []
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_a_schema_is_honoured_whatever_its_name(box):
     schema = f'd\'Or "{os.urandom(4).hex()}" $body$'
     quoted = box.dialect.quote(schema)
@@ -147,7 +149,9 @@ def test_the_steps_are_one_iteration(box):
     assert farthest[0][-1] == pytest.approx(distances.min(axis=1).max() ** 2)
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_the_commands(box):
     box.points([(0, 0), (2, 2)])
     assert box.json("install") == {"installed": ["dist", "st_kmeans"]}

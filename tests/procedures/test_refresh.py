@@ -8,15 +8,15 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from kmeans_sql.backends.catalog import find_schema
 from kmeans_sql.data.features import axes_of
-from kmeans_sql.engines.lookup import find_schema
 from kmeans_sql.errors import InputError, KMeansError
-from kmeans_sql.results.store import Store, find_model
+from kmeans_sql.store.models import Store, find_model
 from tests.procedures.calling import call, nameable, routine
 from tests.support import reference
 from tests.support.servers import wait_until
 
-pytestmark = pytest.mark.engines("postgresql", "mssql")
+pytestmark = pytest.mark.engines("postgresql", "mssql", reason="a refresh cannot be a procedure")
 RECORD = "status, command, fitted_rows, skipped_rows, iterations, converged, sse, moved_rows, new_rows, gone_rows"
 
 
@@ -372,9 +372,10 @@ def test_a_cancelled_call_is_recorded_and_publishes_nothing(box):
     assert published(box) == before
 
 
+@pytest.mark.slow
 @pytest.mark.engines("postgresql")
 @pytest.mark.parametrize("options", [{}, {"weight": "n"}, {"metric": "cosine"}])
-def test_rows_that_are_folded_and_move_far_are_refreshed_as_the_command_does(box, options):
+def test_rows_that_are_pruned_and_move_far_are_refreshed_as_the_command_does(box, options):
     random = np.random.default_rng(3)
     cols = box.points(
         random.lognormal(size=(30_000, 3)), n=random.integers(3, size=30_000).tolist()

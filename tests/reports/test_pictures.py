@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from kmeans_sql import InputError
-from kmeans_sql.reports import canvas, sample, style
+from kmeans_sql.reports import sample, style
 
 duckdb_only = pytest.mark.engines("duckdb")
 
@@ -20,9 +20,9 @@ duckdb_only = pytest.mark.engines("duckdb")
 @pytest.fixture
 def figures(monkeypatch):
     """The figures that were saved."""
-    saved, render = [], canvas.render
+    saved, render = [], style.render
     monkeypatch.setattr(
-        canvas, "render", lambda figure, kind: saved.append(figure) or render(figure, kind)
+        style, "render", lambda figure, kind: saved.append(figure) or render(figure, kind)
     )
     return saved
 

@@ -60,6 +60,7 @@ def test_scores_of_a_small_table_are_exact(box, tmp_path):
     assert box.tables() == before
 
 
+@pytest.mark.slow
 @duckdb_only
 @pytest.mark.parametrize("zeros", [0, 6000])
 def test_scores_of_a_large_table_are_close(box, tmp_path, zeros):
@@ -82,6 +83,7 @@ def test_the_silhouette_uses_the_models_distance(box, tmp_path, metric):
     assert report.explained_variance is None
 
 
+@pytest.mark.slow
 @duckdb_only
 def test_northwind_in_a_browser(box, view, tmp_path):
     box.db.demo()

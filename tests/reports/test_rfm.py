@@ -2,6 +2,7 @@
 
 import csv
 import datetime as dt
+import json
 import random
 from collections import defaultdict
 
@@ -15,8 +16,7 @@ from kmeans_sql import InputError
 from kmeans_sql.data.features import Axis, Feature
 from kmeans_sql.model import Model
 from kmeans_sql.options import Definition
-from kmeans_sql.rfm import COLUMNS
-from kmeans_sql.rfm.naming import name_segments
+from kmeans_sql.rfm import COLUMNS, name_segments
 from tests.nightly.helpers import Nights
 
 ROLES = {"customer": "who", "date": "placed", "amount": "total"}
@@ -239,7 +239,9 @@ def test_money(box):
     assert figures(box) == {1: (0, 1, 1200.25), 2: (0, 1, 7)}
 
 
-@pytest.mark.engines("duckdb", "postgresql")
+@pytest.mark.engines(
+    "duckdb", "postgresql", reason="its setup is written in DuckDB's and PostgreSQL's SQL"
+)
 def test_an_amount_that_is_no_number_adds_nothing(box):
     rows = [(1, 1, END, "NaN"), (1, 2, END, "4"), (2, 3, END, "-Infinity"), (2, 4, END, "0.1")]
     create(box, rows, amount="FLOAT")
@@ -329,11 +331,29 @@ def test_names_are_distinct_and_follow_recency(centers):
     days = [own for own, *_ in centers]
     axes = [Axis(mean=200, deviation=150), Axis(deviation=1), Axis(deviation=1)]
     features = tuple(Feature(c, "", axes=(axis,)) for c, axis in zip(COLUMNS, axes, strict=True))
-    definition, ids = Definition(query="AS order_lines", cols=COLUMNS), range(1, len(days) + 1)
-    model = Model("m", definition, features, tuple(centers), tuple(ids), ("",) * len(days))
+    definition, ids = Definition(table="customers", cols=COLUMNS), range(1, len(days) + 1)
+    model = Model(
+        "m", definition, features, tuple(centers), tuple(ids), ("",) * len(days), orders="orders"
+    )
     with kmeans_sql.connect(":memory:") as db:
         names = name_segments(db.engine, model).labels
     assert len(set(names)) == len(names)
     stages = ["Active", "Lapsing", "Dormant"]
     ranks = [stages.index(name.split()[0]) for _, name in sorted(zip(days, names, strict=True))]
     assert ranks == sorted(ranks)
+
+
+def test_a_model_of_the_first_release_is_known_by_its_query(box):
+    """Its layout says neither where the orders are nor which labels a user gave."""
+    box.create(
+        "orders",
+        {"who": "INTEGER", "day": "DATE", "paid": "FLOAT"},
+        [(i % 9, f"2024-01-{i + 1:02}", i * i) for i in range(28)],
+    )
+    made = box.db.rfm(
+        box.ref("orders"), customer="who", date="day", amount="paid", k=2, init="first"
+    )
+    layout = json.loads(box.read("kmeans_models", "layout")[0][0])
+    old = {name: layout[name] for name in ("key", "published", "columns")}
+    box.bookkeeping.update("models", {"model": made.model}, {"layout": json.dumps(old)})
+    assert box.db.refresh(made.model).fitted.orders == made.fitted.orders is not None

@@ -8,7 +8,7 @@ from pytest import approx
 
 from kmeans_sql import DatabaseError, InputError
 from tests.engines import duckdb
-from tests.support.folding import force_folds
+from tests.support.pruning import force_pruning
 from tests.support.sandbox import centers_of
 
 pytestmark = pytest.mark.engines("spark")
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.engines("spark")
 def test_from_the_same_start_the_clusters_are_duckdbs(box, tmp_path, monkeypatch):
     points = np.random.default_rng(0).lognormal(size=(13_000, 2))
     found = []
-    force_folds(monkeypatch, 0.5)
+    force_pruning(monkeypatch, 0.5)
     with duckdb.sandbox(None, tmp_path) as other:
         for place in (box, other):
             result = place.run("points", place.points(points), centers="1,1;9,1;1,9")

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from kmeans_sql import BusyError, DatabaseError, InputError
-from kmeans_sql.engines.spark import lock as spark_lock
-from kmeans_sql.results.store import model_lock
+from kmeans_sql.backends.spark import transaction
+from kmeans_sql.store.models import model_lock
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.engines("spark")
@@ -78,7 +78,7 @@ def test_the_next_run_settles_a_kill_around_the_commit(box, monkeypatch, step, k
         run(killed, "1;9;20")
     with pytest.raises(BusyError):
         run(box)
-    monkeypatch.setattr(spark_lock, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(transaction, "LEASE_SECONDS", 1)
     with box.db.engine.transaction():
         assert box.db.engine.lock(box.table("").schema, model_lock("points"))
     labels, centroids, centers = state(box)
@@ -87,7 +87,7 @@ def test_the_next_run_settles_a_kill_around_the_commit(box, monkeypatch, step, k
 
 
 def test_a_lock_is_renewed_and_a_holder_that_lost_it_does_not_commit(box, monkeypatch):
-    monkeypatch.setattr(spark_lock, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(transaction, "LEASE_SECONDS", 3)
     engine = box.db.engine
     with pytest.raises(BusyError, match="took the model over"), engine.transaction():
         engine.lock(box.table("").schema, "name")

@@ -24,6 +24,12 @@ def nearest(points, centers):
     return (found <= (found.min(axis=1) + slack)[:, None]).argmax(axis=1)
 
 
+def farthest(points, gaps):
+    """The distinct points, from the one farthest from its centre. Nothing is sorted until asked."""
+    order = np.lexsort((*points.T[::-1], -np.round(np.log(gaps + 1e-300), 8)))
+    yield from dict.fromkeys(map(tuple, points[order[:5000]]))
+
+
 def lloyd(points, start, weights=None):
     points, centers = np.asarray(points, float), np.array(start, float)
     weights = np.ones(len(points)) if weights is None else np.asarray(weights, float)
@@ -31,10 +37,13 @@ def lloyd(points, start, weights=None):
     for passes in range(1, 2000):
         labels = nearest(points, centers)
         gaps = np.sqrt(((points - centers[labels]) ** 2).sum(axis=1))
-        if previous is not None and (labels == previous).all() and len(set(labels)) == len(centers):
+        if (
+            previous is not None
+            and (labels == previous).all()
+            and len(np.unique(labels)) == len(centers)
+        ):
             return Reference(centers, labels, float((weights * gaps**2).sum()), passes)
-        order = np.lexsort((*points.T[::-1], -np.round(np.log(gaps + 1e-300), 8)))
-        spare = iter(dict.fromkeys(map(tuple, points[order[:5000]])))
+        spare = farthest(points, gaps)
         for j in range(len(centers)):
             mine = labels == j
             centers[j] = np.average(points[mine], 0, weights[mine]) if mine.any() else next(spare)

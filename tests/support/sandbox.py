@@ -1,15 +1,17 @@
 """An empty schema or file on one engine, with shorthands for setting up and reading tables."""
 
+import io
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import numpy as np
+import pytest
 
 import kmeans_sql
-from kmeans_sql.engines.catalog import Table
-from kmeans_sql.engines.lookup import find_schema, find_table
+from kmeans_sql.backends.catalog import Table, find_schema, find_table
+from kmeans_sql.cli import run_command
 
 
 class Sandbox:
@@ -31,6 +33,10 @@ class Sandbox:
     @property
     def dialect(self):
         return self.db.engine.dialect
+
+    @property
+    def bookkeeping(self):
+        return self.db.engine.bookkeeping(self.table("").schema)
 
     def disconnect(self):
         if self._db is not None:
@@ -107,7 +113,12 @@ class Sandbox:
         ]
 
     def cli(self, *arguments, code=0, **how):
-        done = subprocess.run(self.command(*arguments), capture_output=True, text=True, **how)
+        """Run a command, in a process of its own if `how` has options for one."""
+        command = self.command(*arguments)
+        if how:
+            done = subprocess.run(command, capture_output=True, text=True, **how)
+        else:
+            done = in_this_process(command[3:])
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -123,6 +134,14 @@ class Sandbox:
             yield other
         finally:
             other.disconnect()
+
+
+def in_this_process(arguments):
+    """What a process would give, without the third of a second that it takes to start."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        run_command(arguments)
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def centers_of(result):

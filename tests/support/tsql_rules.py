@@ -191,7 +191,7 @@ def _sizes(select):
 def _size(node, inner):
     """`CASE x WHEN` counts x once for each branch."""
     total, operands, start = 0, [], None
-    for previous, item, following in zip(["", *node], node, [*node[1:], ""], strict=False):
+    for previous, item, next_centers in zip(["", *node], node, [*node[1:], ""], strict=False):
         if isinstance(item, list):
             total += _size(item, inner)
         elif item == "CASE":
@@ -203,7 +203,7 @@ def _size(node, inner):
             total += operands[-1]
         elif item == "END" and operands:
             operands.pop()
-        elif _is_column(previous, item, following):
+        elif _is_column(previous, item, next_centers):
             total += inner.get(bare(item), 1)
         else:
             total += item[0].isdigit() and previous != "."
@@ -221,19 +221,21 @@ def _case_depth(node, depth=0):
     return deepest
 
 
-def _is_column(previous, item, following):
+def _is_column(previous, item, next_centers):
     keywords = {"END", "IS", "N", "COLLATE", *NO_CALLS}
-    is_call = isinstance(following, list)
+    is_call = isinstance(next_centers, list)
     return is_name(item) and not (
-        is_call or item in keywords or previous == "AS" or following == "."
+        is_call or item in keywords or previous == "AS" or next_centers == "."
     )
 
 
 def _references(node):
     for group in groups(node):
         padded = ["", "", *group, ""]
-        for before, previous, item, following in zip(*(padded[i:] for i in range(4)), strict=False):
-            if _is_column(previous, item, following):
+        for before, previous, item, next_centers in zip(
+            *(padded[i:] for i in range(4)), strict=False
+        ):
+            if _is_column(previous, item, next_centers):
                 yield bare(before) if previous == "." else "", bare(item)
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 
-from kmeans_sql.sql.dialects.tsql_text import tokens
+from kmeans_sql.backends.sqlserver.text import tokens
 
 CLAUSES = {"SELECT", "INTO", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "OFFSET", "OPTION", "FOR"}
 ENDS = {

@@ -153,7 +153,7 @@ def test_a_reader_sees_the_old_rows_or_waits_for_the_new(box):
 @server
 def test_a_timeout_cancels_the_statement_and_keeps_the_connection(box, monkeypatch):
     # Babelfish notices the cancellation only when the lock limit ends its wait.
-    monkeypatch.setattr("kmeans_sql.engines.deadline.GRACE_SECONDS", 60)
+    monkeypatch.setattr("kmeans_sql.backends.deadline.GRACE_SECONDS", 60)
     engine = box.db.engine
     with locked(box):
         with (

@@ -2,21 +2,19 @@
 
 import re
 from dataclasses import replace
-from importlib import resources
 
 import jinja2
 import numpy as np
 import pytest
 from pytest import approx
 
+from kmeans_sql.backends.sqlserver import TSQL, engine
+from kmeans_sql.backends.templates import PACKAGE, read_templates
 from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
-from kmeans_sql.engines.mssql import engine as mssql
-from kmeans_sql.fit import summary
 from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
-from kmeans_sql.results.score import score
-from kmeans_sql.sql.dialects.tsql import TSQL
-from tests.support.folding import force_folds
+from kmeans_sql.publish.scoring import score
+from tests.support.pruning import SMALL, force_pruning
 from tests.support.reference import lloyd
 from tests.support.sandbox import Sandbox
 from tests.support.tsql import check
@@ -51,9 +49,9 @@ def fits(box, folder):
     box.run("points", COLS, 2, init="hierarchical", no_write=True)
     box.run("points", COLS, centers=[[1, 1], [1, 1], [1, 1]], no_write=True)
     with pytest.MonkeyPatch.context() as patch:
-        force_folds(patch, 0.1)
+        force_pruning(patch, 0.1)
         box.run("points", COLS, 2, metric="manhattan", **quick)
-        force_folds(patch, 0.1, paces=(0.5, 2))
+        force_pruning(patch, 0.1, speeds=(0.5, 2))
         box.run("points", COLS, 2, **quick)
     text = {"categorical": "kind", "ordinal": {"size": list("SML")}}
     box.run("mixed", ["a", "size", "kind"], 2, missing="mean", model="filled", restarts=1, **text)
@@ -97,17 +95,14 @@ def performance(tmp_path_factory):
     """The statements that all the commands sent, and the templates that they came from."""
     rendered, render = set(), jinja2.Environment.get_template
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mssql, "Connection", Understudy)
-        # Small tables then take the path of large ones: samples and folds.
-        patch.setattr(mssql.SQLServerEngine, "dialect", replace(TSQL, cheap_rows=10))
-        for name, value in {"SMALL_TABLE": 50, "MIN_ROWS": 40, "ROWS_PER_CLUSTER": 1}.items():
-            patch.setattr(summary, name, value)
+        patch.setattr(engine, "Connection", Understudy)
         patch.setattr(
             jinja2.Environment,
             "get_template",
             lambda self, name, *more: rendered.add(name) or render(self, name, *more),
         )
         box = Sandbox("mssql", "mssql://understudy")
+        box.db.tuning = SMALL
         fill(box)
         for scene in (fits, analyses, nights, files):
             scene(box, tmp_path_factory.mktemp("scene"))
@@ -121,11 +116,11 @@ def test_every_statement_passes_the_checker(performance):
 
 
 def test_every_template_of_the_driver_was_checked(performance):
-    folder = resources.files("kmeans_sql.sql") / "templates"
-    names = {path.relative_to(folder).as_posix() for path in folder.rglob("*.sql")}
-    # tests/procedures checks the procedures. The last two need `Dialect.has_percentiles`.
-    others = re.compile(r"duckdb/|postgresql/|spark/|.*procedures/|quartiles|.*unweighted_median")
-    wanted = {name.removeprefix("tsql/") for name in names if not others.match(name)}
+    names = read_templates([*PACKAGE.glob("*/sql/*.sql"), *PACKAGE.glob("*/sqlserver/sql/*.sql")])
+    # tests/procedures checks the procedures. The rest are for dialects with percentiles, or with a
+    # kernel that looks its centres up.
+    others = re.compile(r"procedures/|quartiles|.*unweighted_median|distance_by_lookup|.*syntax")
+    wanted = {name for name in names if not others.match(name)}
     assert wanted - performance[1] == set()
 
 
@@ -140,6 +135,7 @@ def test_the_macros_give_plain_lloyd(stage, k, width):
 
 
 # Far from the origin, scores are differences. Near it, they are dot products.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("k", "offset"), [(MAX_CLUSTERS, 0), (MAX_COORDINATES // MAX_DIMENSIONS, 1e6)]
 )

@@ -7,10 +7,10 @@ import sqlalchemy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmeans_sql.engines.mssql.connection import options
+from kmeans_sql.backends.sqlserver import TSQL
+from kmeans_sql.backends.sqlserver.connection import options
+from kmeans_sql.backends.sqlserver.text import mentions, nested, tokens
 from kmeans_sql.errors import DatabaseError, InputError
-from kmeans_sql.sql.dialects.tsql import TSQL
-from kmeans_sql.sql.dialects.tsql_text import mentions, nested, tokens
 from tests.support.tsql import check
 
 AWKWARD = st.text("a'\"[]()-/*\\\r\n; ", min_size=1)

@@ -1,0 +1,1 @@
+"""Choosing k: a fit for each candidate, its scores, and a recommendation."""

@@ -1,1 +1,0 @@
-"""The commands. Importing a module registers those in it."""

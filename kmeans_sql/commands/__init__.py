@@ -1,0 +1,1 @@
+"""Each command's stages, in order."""

@@ -1,0 +1,252 @@
+"""`predict`: classify rows with a stored model, which is never refitted."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from kmeans_sql import names
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.commands.controls import Controls
+from kmeans_sql.data.features import Category, Feature, as_number
+from kmeans_sql.data.points import Reader
+from kmeans_sql.data.source import Source
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.atomic import postponed
+from kmeans_sql.model import Model
+from kmeans_sql.options import FileOptions
+from kmeans_sql.parsing import File
+from kmeans_sql.publish.outcome import read_sizes
+from kmeans_sql.publish.publisher import find_source
+from kmeans_sql.publish.scoring import Scoring, count_unseen, describe_unseen
+from kmeans_sql.publish.tables import (
+    Output,
+    describe_withheld,
+    hold_table,
+    is_read,
+    named_table,
+    plan_output,
+    writer_of,
+)
+from kmeans_sql.results import Prediction, Scored, Share
+from kmeans_sql.store.layout import Layout, features_on
+from kmeans_sql.store.models import Store
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows to classify, and the columns to copy besides the features. Default: all."""
+
+    table: str | None = None
+    query: str | None = None
+    where: str | None = None
+    key: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+
+    def find(self, engine: Engine, model: Model) -> Source:
+        """Look the rows up. With no table or query, they are those that the model is fitted on."""
+        if self.table and self.query:
+            raise InputError("Name the rows to classify with either --table or --query.")
+        if self.table or self.query:
+            return Source.find(engine, self.table, self.query, self.where)
+        own = model.definition
+        return Source.find(engine, own.table, own.query, self.where or own.where)
+
+    def copied(self, source: Source, key: Sequence[str], cols: Sequence[str]) -> tuple[str, ...]:
+        """The source's columns that the output gets."""
+        if "*" in self.keep or not (self.key or self.keep):
+            return tuple(source.columns)
+        present = [name for name in key if names.find(name, source.columns)]
+        return source.spell([*(self.key or present), *cols, *self.keep])
+
+
+@dataclass(frozen=True)
+class Request:
+    """A stored model, and the rows to classify with it."""
+
+    store: Store
+    model: Model
+    rows: Rows
+    soft: bool
+    #: Read with the model, since the rows may be classified on another connection.
+    layout: Layout
+
+    @classmethod
+    def of(cls, store: Store, model: Model, rows: Rows, soft: bool) -> Self:
+        """Make a request, with the model's stored layout."""
+        return cls(store, model, rows, soft, store.layout(model.name))
+
+    def scoring(self, engine: Engine, source: Source) -> Scoring:
+        """Plan the scoring of a source. `engine` holds it, and need not be the store's."""
+        model, features = self.model, features_on(source, self.model)
+        # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
+        weight = source.weight(model.definition)
+        reader = Reader(engine.dialect, source.relation, features, weight, model.metric.unit_length)
+        key, cols = self.layout.key, [f.column for f in features]
+        return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
+
+
+def predict_sql(request: Request) -> str:
+    """A SELECT that classifies the rows, with the centres in it."""
+    engine = request.store.engine
+    source = request.rows.find(engine, request.model).portable(engine.dialect)
+    return engine.dialect.printed_query(engine.standalone(request.scoring(engine, source).rows()))
+
+
+def predict_file(
+    request: Request,
+    file: File,
+    reading: FileOptions,
+    output: str | None,
+    export: File | None,
+    controls: Controls,
+) -> Scored:
+    """Classify a file's rows in memory. Only the model comes from the database."""
+    from kmeans_sql.files.read import open_file
+
+    if output:
+        raise InputError("The rows of --file go to --export. For a table, `load` the file first.")
+    numeric = [feature.column for feature in request.model.features if not feature.is_text]
+    with open_file(file, reading, request.store.engine, numeric, export) as opened:
+        request = replace(request, rows=replace(request.rows, table=opened.table))
+        scored = predict_rows(opened.engine, request, None, export, controls)
+    return replace(scored, warnings=(*opened.contents.notes, *scored.warnings))
+
+
+def predict_rows(
+    engine: Engine, request: Request, output: str | None, export: File | None, controls: Controls
+) -> Scored:
+    """Classify a table or a query. `engine` holds the rows, and need not be the store's."""
+    store, model, saved = request.store, request.model, None
+    source = request.rows.find(engine, model)
+    scoring = request.scoring(engine, source)
+    fitted_on = _fitted_on(store, model) if output else None
+    with postponed() as place:
+        if export is not None:
+            from kmeans_sql.commands.export import Export
+
+            saved = Export(export, store.engine, place)
+            saved.check_source(engine, source.relation)
+        with engine.transaction(source.whole):
+            if engine is store.engine:
+                engine.use_settings(request.layout.context.settings)
+            target = _plan_output(store, model, output, source, controls) if output else None
+            if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
+                raise InputError(f"{output} is the source of {model.name}. Use another --output.")
+            engine.progress(f"Classifying {source}")
+            relation, warnings = f"({scoring.rows()})", []
+            if target:
+                warnings = _write(target, source, scoring)
+                relation = engine.written(target.table)
+            scored = _count(engine, model, source, relation, scoring)
+            if saved:
+                warnings += saved.rows(engine, f"SELECT * FROM {relation} AS scored")
+            written = str(target) if target else None
+    return replace(scored, output=written, warnings=(*scored.warnings, *warnings))
+
+
+def _write(target: Output, source: Source, scoring: Scoring) -> list[str]:
+    """Write the output table, and return any warning."""
+    engine = target.store.engine
+    withheld = target.write(scoring.rows(), source)
+    # Only a table that was there can have triggers, and only a steady source one count.
+    if target.exists and source.whole and engine.steady(source.whole):
+        engine.confirm_rows(target.table, engine.count(source.relation))
+    engine.identify_rows(target.table, ())
+    return describe_withheld(withheld)
+
+
+def _count(engine: Engine, model: Model, source: Source, relation: str, scoring: Scoring) -> Scored:
+    sizes = {cluster_id: size.rows for cluster_id, size in read_sizes(engine, relation).items()}
+    skipped = sizes.pop(None, 0)
+    if skipped and model.definition.missing == "error":
+        raise InputError(
+            f"{skipped:,} rows of {source} have no usable value in a column of {model.name}, "
+            "which was fitted with --missing error. Mend them, or filter them with --where."
+        )
+    unseen = count_unseen(engine, relation, scoring.features())
+    shares = tuple(Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
+    warnings = (describe_unseen(unseen),) if unseen else ()
+    return Scored(model.name, sum(sizes.values()), skipped, unseen, shares, None, warnings)
+
+
+def _plan_output(
+    store: Store, model: Model, name: str, source: Source, controls: Controls
+) -> Output:
+    table = named_table(store.engine, name, controls.schema, "--output")
+    hold_table(store.engine, table)
+    advice = ("--output", "Use another --output, or add --replace.")
+    output = plan_output(store, model.name, "scored", table, source, controls.replace, *advice)
+    if output.exists:
+        owner, role = writer_of(store, output.table) or (model.name, "scored")
+        if role in ("clusters", "centroids", "moves"):
+            raise InputError(f"{name} holds the {role} of {owner}. Use another --output.")
+    return output
+
+
+def _fitted_on(store: Store, model: Model) -> Source | None:
+    # A source that is gone cannot be damaged, and must not stop a prediction.
+    with suppress(InputError):
+        return find_source(store.engine, model)
+    return None
+
+
+def predict_values(
+    store: Store, model: Model, values: str | Mapping[str, Any], soft: bool
+) -> Prediction:
+    """Classify one row that the user typed."""
+    dialect, given = store.engine.dialect, _by_column(model, values)
+    row = {f.column: _cell(f, given.get(f.column)) for f in model.features}
+    types = {
+        f.column: dialect.text_type if f.is_text else dialect.float_type for f in model.features
+    }
+    relation = dialect.relation(types, [list(row.values())])
+    features = [replace(f, type=types[f.column], domain="text") for f in model.features]
+    reader = Reader(dialect, relation, features, unit_length=model.metric.unit_length)
+    (scored,) = store.engine.read(Scoring(model, reader, list(row), soft).rows())
+    cluster_id, label, distance, *shares = scored[len(row) :]
+    if cluster_id is None:
+        raise InputError("The values are too large to compute with.")
+    unseen = {f.column: 1 for f in features if f.is_text and row[f.column] not in (None, *f.levels)}
+    memberships = dict(enumerate(shares, 1)) if soft else None
+    warnings = (describe_unseen(unseen),) if unseen else ()
+    return Prediction(cluster_id, label, distance, memberships, unseen, warnings)
+
+
+def _by_column(model: Model, values: str | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(values, str) and all("=" in item for item in names.split(values)):
+        pairs = [item.partition("=")[::2] for item in names.split(values)]
+    elif isinstance(values, Mapping):
+        pairs = list(values.items())
+    else:
+        example = ",".join(f"{column}=1" for column in model.definition.cols[:2])
+        raise InputError(f"--values takes pairs such as {example}, not {values!r}.")
+    given = {}
+    for name, value in pairs:
+        column = names.match(str(name).strip(), model.definition.cols, "column", model.name)
+        if column in given:
+            raise InputError(f"--values gives {column} twice.")
+        given[column] = value
+    return given
+
+
+def _cell(feature: Feature, value: Any) -> str | float | None:
+    """The value as a table would hold it."""
+    if value is None or (value == "" and "" not in feature.levels):
+        if feature.axes[0].fill is None:
+            raise InputError(f"--values needs a value for {feature.column}.")
+        return None
+    if feature.is_text:
+        level = _level(feature, value) if feature.domain == "number" else str(value)
+        if not isinstance(feature, Category):
+            feature.encode(level)
+        return level
+    feature.encode(value)
+    return as_number(value)
+
+
+def _level(feature: Feature, value: Any) -> str:
+    """Engines spell numbers and flags in their own ways, such as 2.0 for 2 and 1 for true."""
+    if str(value) in feature.levels:
+        return str(value)
+    return next((v for v in feature.levels if as_number(v) == as_number(value)), str(value))

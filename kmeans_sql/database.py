@@ -1,0 +1,537 @@
+"""The Python interface: `Database` has one method for each command, with the same option names.
+
+A method reads its options and calls that command's module, which it imports late for a quick start.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+
+from kmeans_sql import names, parsing
+from kmeans_sql.backends import open_engine
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.cluster.tuning import Tuning
+from kmeans_sql.commands.controls import Controls, Extra, Input, open_input, saving
+from kmeans_sql.errors import InputError
+from kmeans_sql.keywords import (
+    ChooseKOptions,
+    GateOptions,
+    Names,
+    ReadingOptions,
+    RfmOptions,
+    RunOptions,
+)
+from kmeans_sql.options import (
+    CHOOSE_K_GROUPS,
+    GATES,
+    OPTIONS,
+    Definition,
+    FileOptions,
+    flag,
+    read_options,
+    read_value,
+)
+from kmeans_sql.parsing import File
+from kmeans_sql.results import (
+    METHODS,
+    Choice,
+    Explanation,
+    Loaded,
+    Prediction,
+    Refreshed,
+    Report,
+    Result,
+    Scored,
+    StoredModel,
+)
+
+if TYPE_CHECKING:
+    from kmeans_sql.commands.job import JobStep
+    from kmeans_sql.store.runs import Run
+
+SHOWN_ROWS, MAX_SHOWN_ROWS = 200, 5_000
+
+
+def connect(
+    url: Any = None, *, schema: str | None = None, create: bool = False, read_only: bool = False
+) -> Database:
+    """Connect to a URL or a DuckDB file, or use an Engine, a DuckDB connection or a SparkSession.
+
+    With no `url`, it is KMEANS_SQL_URL, else the file kmeans.duckdb. `schema` is where tables are
+    written. `create` makes a missing DuckDB file, and `read_only` shares one with other readers.
+    """
+    return Database(open_engine(url, create, read_only), schema)
+
+
+class Database:
+    """A connection, for one thread at a time. `connect` makes one."""
+
+    def __init__(self, engine: Engine, schema: str | None = None) -> None:
+        self.engine = engine
+        self.schema = schema
+        self.tuning = Tuning()
+
+    def close(self) -> None:
+        """Close the connection, unless it was lent to `connect`."""
+        self.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    # Fitting
+
+    def run(
+        self,
+        table: str | None = None,
+        cols: Names = (),
+        k: int | str | None = None,
+        *,
+        file: File | None = None,
+        export: File | None = None,
+        plot: File | None = None,
+        schema: str | None = None,
+        replace: bool = False,
+        no_write: bool = False,
+        force: bool = False,
+        timeout: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Cluster a table and write MODEL_CLUSTERS and MODEL_CENTROIDS.
+
+        With `file` in place of `table`, the rows come from that file and the database is not used.
+        """
+        from kmeans_sql.commands.run import run
+
+        given = {"table": table, "cols": cols, "k": k, **options}
+        controls = self._controls(schema, replace=replace, no_write=no_write, force=force)
+        with open_input(self.engine, file, given, export) as rows:
+            definition = Definition.parse(rows.options)
+            whole = None if definition.where else definition.table
+            with _within(rows.engine, timeout), saving(rows.engine, export, plot, whole) as files:
+                result = run(rows.engine, definition, _for_fit(controls, rows, files.extras))
+        return _noted(files.noted(result), rows)
+
+    def rfm(
+        self,
+        table: str | None = None,
+        *,
+        customer: str,
+        date: str,
+        amount: str,
+        order: str | None = None,
+        as_of: str | datetime.date | None = None,
+        file: File | None = None,
+        export: File | None = None,
+        plot: File | None = None,
+        schema: str | None = None,
+        replace: bool = False,
+        no_write: bool = False,
+        force: bool = False,
+        timeout: float | None = None,
+        **options: Unpack[RfmOptions],
+    ) -> Result:
+        """Segment the customers of an orders table by recency, frequency and monetary value."""
+        from kmeans_sql.commands.rfm import rfm
+        from kmeans_sql.rfm.orders import Roles
+
+        roles = Roles.parse(customer, date, amount, order, as_of)
+        controls = self._controls(schema, replace=replace, no_write=no_write, force=force)
+        with (
+            open_input(self.engine, file, {"table": table, **options}, export, amount) as rows,
+            _within(rows.engine, timeout),
+            saving(rows.engine, export, plot) as files,
+        ):
+            result = rfm(rows.engine, roles, rows.options, _for_fit(controls, rows, files.extras))
+        return _noted(files.noted(result), rows)
+
+    def demo(self, *, schema: str | None = None) -> Result:
+        """Load Northwind's orders, build PERFIL and cluster it into Bronze, Prata and Ouro."""
+        from kmeans_sql.commands import demo
+
+        perfil = demo.load_demo(self.engine, schema or self.schema)
+        return self.run(str(perfil), demo.COLUMNS, 3, labels=demo.LABELS, schema=schema)
+
+    def choose_k(
+        self,
+        table: str | None = None,
+        cols: Names = (),
+        k: str | int | Sequence[int] | None = None,
+        *,
+        method: Names | None = None,
+        file: File | None = None,
+        plot: File | None = None,
+        timeout: float | None = None,
+        **options: Unpack[ChooseKOptions],
+    ) -> Choice:
+        """Score several values of k, such as "2-10" or range(2, 11), and recommend one."""
+        from kmeans_sql.choose_k.compare import read_candidates, read_methods
+        from kmeans_sql.commands.analysis import choose_k
+        from kmeans_sql.reports.plot import check_picture
+
+        ks = () if k in (None, "auto") else read_value("k", read_candidates, k)
+        methods = read_value("method", read_methods, tuple(METHODS) if method is None else method)
+        picture = None if plot is None else check_picture(plot)
+        with open_input(self.engine, file, {"table": table, "cols": cols, **options}) as rows:
+            definition = Definition.parse(rows.options)
+            for name in definition.given():
+                if OPTIONS[name].group not in CHOOSE_K_GROUPS:
+                    raise InputError(f"choose-k takes no {flag(name)}. Give it to run instead.")
+            with _within(rows.engine, timeout):
+                choice = choose_k(rows.engine, definition, ks, methods, picture, self.tuning)
+        return dataclasses.replace(choice, warnings=(*rows.notes, *choice.warnings))
+
+    def explain(
+        self,
+        table: str | None = None,
+        cols: Names = (),
+        k: int | str | None = None,
+        *,
+        show_rows: int | None = None,
+        file: File | None = None,
+        export: File | None = None,
+        timeout: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Explanation:
+        """Fit as `run` does, write no table, and keep every iteration."""
+        from kmeans_sql.commands.analysis import explain
+        from kmeans_sql.explain.trace import check_workbook, write_steps
+
+        if show_rows is None:
+            show_rows = SHOWN_ROWS if export is None else MAX_SHOWN_ROWS
+        show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)
+        given = {"table": table, "cols": cols, "k": k, **options}
+        with open_input(self.engine, file, given, export) as rows:
+            definition = Definition.parse(rows.options)
+            path = None if export is None else check_workbook(parsing.path(export), rows.engine)
+            with _within(rows.engine, timeout):
+                found = explain(rows.engine, definition, show_rows, self.tuning)
+        if path:
+            write_steps(path, found.steps)
+        return dataclasses.replace(found, result=_noted(found.result, rows))
+
+    def load(
+        self,
+        file: File,
+        table: str | None = None,
+        *,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Loaded:
+        """Read a CSV, Excel or Parquet file into a table, by default named after the file."""
+        from kmeans_sql.commands.load import load
+
+        name = None if table is None else read_value("table", parsing.text, table)
+        how = _reading("load", reading)
+        controls = self._controls(schema, replace=replace)
+        return load(self.engine, file, name, how, controls, _seconds(timeout))
+
+    # Using a stored model
+
+    def refresh(
+        self,
+        model: str,
+        *,
+        rescale: bool = False,
+        keep_scaling: bool = False,
+        force: bool = False,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        **gates: Unpack[GateOptions],
+    ) -> Refreshed:
+        """Refit a stored model on today's rows, from its stored centres. Gates are stored."""
+        from kmeans_sql.commands.refresh import refresh, renewal
+
+        for name in gates.keys() - set(GATES):
+            raise names.unknown(name, GATES, "option", "refresh")
+        controls = self._controls(schema, force=force, replace=replace)
+        renew, limits = renewal(rescale, keep_scaling), read_options(gates)
+        with _within(self.engine, timeout):
+            return refresh(self.engine, model, controls, renew, limits)
+
+    def job(
+        self,
+        file: File,
+        *,
+        rescale: bool = False,
+        keep_scaling: bool = False,
+        force: bool = False,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        each: Callable[[JobStep], None] = lambda step: None,
+    ) -> list[JobStep]:
+        """Fit or refresh each model of a TOML file, on this connection whatever the file's url.
+
+        A model's failure is not raised: it is the `error` of its step. `each` sees every step
+        as it ends.
+        """
+        from kmeans_sql.commands.job import JobFile, job
+
+        given = {
+            "rescale": rescale,
+            "keep_scaling": keep_scaling,
+            "force": force,
+            "replace": replace,
+            "schema": schema,
+            "timeout": _seconds(timeout),
+        }
+        overrides = {name: value for name, value in given.items() if value}
+        steps = []
+        for step in job(self.engine, JobFile.read(file), self._controls(None), overrides):
+            each(step)
+            steps.append(step)
+        return steps
+
+    @overload
+    def predict(
+        self,
+        model: str,
+        values: str | Mapping[str, Any],
+        *,
+        soft: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> Prediction: ...
+
+    @overload
+    def predict(
+        self,
+        model: str,
+        values: None = None,
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
+        key: Names = (),
+        keep: Names = (),
+        file: File | None = None,
+        output: str | None = None,
+        export: File | None = None,
+        soft: bool = False,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Scored: ...
+
+    def predict(
+        self,
+        model: str,
+        values: str | Mapping[str, Any] | None = None,
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
+        key: Names = (),
+        keep: Names = (),
+        file: File | None = None,
+        output: str | None = None,
+        export: File | None = None,
+        soft: bool = False,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Prediction | Scored:
+        """Classify one row of `values`, or the rows of a `table`, `query` or `file`.
+
+        The rows go to the table `output` or the file `export`.
+        """
+        from kmeans_sql.commands import predict
+        from kmeans_sql.store.models import find_model
+
+        how = _reading("predict", reading)
+        if file is None:
+            how.require_file()
+        if [values, table, query, file].count(None) != 3:
+            raise InputError(
+                "Give the rows to classify with one of --values, --table, --query or --file."
+            )
+        chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
+        controls = self._controls(schema, replace=replace)
+        if values is not None:
+            for name, value in {**chosen, "output": output, "export": export}.items():
+                if value:
+                    raise InputError(f"--values is one row, and does not go with {flag(name)}.")
+        if output is not None:
+            read_value("output", parsing.text, output)
+        with _within(self.engine, timeout):
+            store, found = find_model(self.engine, controls.schema, model)
+            if values is not None:
+                return predict.predict_values(store, found, values, soft)
+            request = predict.Request.of(store, found, predict.Rows(**read_options(chosen)), soft)
+            if file is not None:
+                return predict.predict_file(request, file, how, output, export, controls)
+            return predict.predict_rows(self.engine, request, output, export, controls)
+
+    def sql_predict(
+        self,
+        model: str,
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
+        key: Names = (),
+        keep: Names = (),
+        soft: bool = False,
+        schema: str | None = None,
+    ) -> str:
+        """Write a SELECT with today's centres in it. By default it reads the model's own source."""
+        from kmeans_sql.commands.predict import Request, Rows, predict_sql
+        from kmeans_sql.store.models import find_model
+
+        chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
+        rows = Rows(**read_options(chosen))
+        store, found = find_model(self.engine, schema or self.schema, model)
+        return predict_sql(Request.of(store, found, rows, soft))
+
+    def report(
+        self, model: str, out: File, *, schema: str | None = None, timeout: float | None = None
+    ) -> Report:
+        """Describe a stored model in one HTML file, for a reader who knows no statistics."""
+        from kmeans_sql.commands.report import report
+
+        with _within(self.engine, timeout):
+            return report(self.engine, model, out, self._controls(schema))
+
+    # Looking after models
+
+    def models(self, *, schema: str | None = None) -> list[StoredModel]:
+        """List the stored models, by name."""
+        from kmeans_sql.commands.models import list_models
+
+        return list_models(self.engine, schema or self.schema)
+
+    def show(self, model: str, *, schema: str | None = None) -> StoredModel:
+        """Read a model's definition, clusters and tables."""
+        from kmeans_sql.commands.models import show
+        from kmeans_sql.store.models import find_model
+
+        return show(*find_model(self.engine, schema or self.schema, model))
+
+    def runs(
+        self, model: str | None = None, *, limit: int | None = None, schema: str | None = None
+    ) -> list[Run]:
+        """List the runs of a model, or of all, the latest first."""
+        from kmeans_sql.commands.models import runs
+
+        count = None if limit is None else read_value("limit", parsing.whole(1), limit)
+        return runs(self.engine, schema or self.schema, model)[:count]
+
+    def label(
+        self, model: str, cluster: int | str, label: str, *, schema: str | None = None
+    ) -> StoredModel:
+        """Rename a cluster, given by number or by label, in the model and in its tables."""
+        from kmeans_sql.commands import models
+
+        text = read_value("label", parsing.text, label)
+        return models.label(self.engine, schema or self.schema, model, str(cluster), text)
+
+    def drop(self, model: str, *, yes: bool = True, schema: str | None = None) -> list[str]:
+        """Remove a model and the tables that it wrote, and name them. `yes=False` only names."""
+        from kmeans_sql.commands.models import drop
+
+        return drop(self.engine, schema or self.schema, model, yes)
+
+    # Stored procedures
+
+    def install(
+        self,
+        *,
+        dims: int | None = None,
+        model: str | None = None,
+        keep_scaling: bool = False,
+        schema: str | None = None,
+    ) -> list[str]:
+        """Install DIST and ST_KMEANS for `dims` columns, or a `model`'s refresh. Returns names."""
+        from kmeans_sql.commands.install import install
+
+        return install(self.engine, schema or self.schema, dims, model, keep_scaling)
+
+    def uninstall(
+        self, *, dims: int | None = None, model: str | None = None, schema: str | None = None
+    ) -> list[str]:
+        """Remove what `install` put in the schema, or only that of `dims` or `model`."""
+        from kmeans_sql.commands.install import uninstall
+
+        return uninstall(self.engine, schema or self.schema, dims, model)
+
+    def sql_install(
+        self,
+        *,
+        dialect: str | None = None,
+        dims: int | None = None,
+        model: str | None = None,
+        keep_scaling: bool = False,
+        schema: str | None = None,
+    ) -> str:
+        """The script that does what `install` does. The dialect defaults to the connection's."""
+        from kmeans_sql.commands import install
+
+        dialect, schema = dialect or self.engine.dialect.name, schema or self.schema
+        install.check_keep_scaling(model, keep_scaling)
+        if model is None:
+            return install.install_script(dialect, schema, dims)
+        return install.model_script(self.engine, dialect, schema, dims, model, keep_scaling)
+
+    def sql_uninstall(
+        self,
+        *,
+        dialect: str | None = None,
+        dims: int | None = None,
+        model: str | None = None,
+        schema: str | None = None,
+    ) -> str:
+        """The script that undoes the one of `sql_install`."""
+        from kmeans_sql.commands.install import uninstall_script
+
+        dialect = dialect or self.engine.dialect.name
+        return uninstall_script(dialect, schema or self.schema, dims, model)
+
+    def sql_steps(
+        self, *, dialect: str | None = None, dims: int | None = None, k: int | None = None
+    ) -> str:
+        """The statements of one iteration."""
+        from kmeans_sql.commands.install import steps_script
+
+        return steps_script(dialect or self.engine.dialect.name, dims, k)
+
+    def _controls(self, schema: str | None, **switches: Any) -> Controls:
+        return Controls(schema or self.schema, tuning=self.tuning, **switches)
+
+
+def _seconds(timeout: float | None) -> float | None:
+    return None if timeout is None else float(read_value("timeout", parsing.seconds, timeout))
+
+
+def _within(engine: Engine, timeout: float | None) -> AbstractContextManager[None]:
+    """Put every statement of a block under --timeout."""
+    return engine.deadline.after(_seconds(timeout))
+
+
+def _for_fit(controls: Controls, rows: Input, extras: Sequence[Extra]) -> Controls:
+    """The rows of a file are in memory, so a fit of them writes no table."""
+    return dataclasses.replace(controls, no_write=controls.no_write or rows.is_file, extras=extras)
+
+
+def _noted(result: Result, rows: Input) -> Result:
+    return dataclasses.replace(result, warnings=(*rows.notes, *result.warnings))
+
+
+def _reading(command: str, given: Mapping[str, Any]) -> FileOptions:
+    """The reading options of a command that takes no other keywords."""
+    rest = dict(given)
+    reading = FileOptions.take(rest)
+    if rest:
+        raise InputError(f"{command} has no option {flag(next(iter(rest)))}.")
+    return reading

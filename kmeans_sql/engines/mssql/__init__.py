@@ -1,1 +1,0 @@
-"""SQL Server, through pymssql."""

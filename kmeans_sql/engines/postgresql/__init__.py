@@ -1,1 +1,0 @@
-"""PostgreSQL, through psycopg. All state is local to one transaction, as PgBouncer needs."""

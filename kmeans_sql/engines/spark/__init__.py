@@ -1,1 +1,0 @@
-"""Spark SQL, which has no transactions: this stages tables and keeps a ledger instead."""

@@ -1,0 +1,1 @@
+"""Tracing a fit pass by pass."""

@@ -1,0 +1,1 @@
+"""From a fit to its tables: numbering, scoring, gates, and one commit."""

@@ -1,0 +1,192 @@
+"""The gates: what a result must pass to be published. Their rules are `gates/reasons`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Self
+
+from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.data.features import Feature
+from kmeans_sql.errors import GateError, InputError
+from kmeans_sql.model import Model
+from kmeans_sql.options import GATES, Definition
+from kmeans_sql.publish.moves import Moves
+from kmeans_sql.publish.outcome import Outcome
+from kmeans_sql.publish.scoring import output_columns
+from kmeans_sql.publish.tables import Output
+from kmeans_sql.results import Result
+from kmeans_sql.store.layout import Layout
+from kmeans_sql.store.runs import last_success
+
+#: The gates of a refresh whose model does not set them.
+DEFAULT_SHRINK, DEFAULT_DRIFT = 0.2, 3.0
+REFUSED = "Refused, and nothing was published: "
+PUBLISHED_ON = ". The last published result is of "
+_TYPICAL = ("earlier_rows", "earlier_nonzero", "earlier_size", "nonzero", "size")
+
+
+def refusal(reason: str, advice: str) -> GateError:
+    """The error for a result that a gate refuses."""
+    return GateError(f"{REFUSED}{reason}.\n{advice}")
+
+
+def refresh_limits(definition: Definition) -> Definition:
+    """The definition with the gates that a refresh has by default."""
+    shrink = DEFAULT_SHRINK if definition.max_shrink is None else definition.max_shrink
+    return replace(definition, max_shrink=shrink, max_drift=definition.max_drift or DEFAULT_DRIFT)
+
+
+def limits_moves(definition: Definition) -> bool:
+    """Whether --max-moved is in force."""
+    return definition.max_moved is not None and definition.max_moved < 1
+
+
+def key_needed(obstacle: str) -> InputError:
+    """The error for --max-moved on rows that have no key."""
+    return InputError(
+        f"--max-moved needs a unique key, but {obstacle}. "
+        "Name one with --key, or lift the gate with --max-moved 1."
+    )
+
+
+def typical_sql(
+    dialect: Dialect,
+    limits: Definition,
+    features: Sequence[Feature],
+    source: str,
+    layout: Layout,
+    published: str,
+) -> str | None:
+    """The query of `gates/typical`, if --max-drift judges any column. `layout` is published."""
+    renamed = output_columns(layout.published)
+    types = {c.name: c.type for c in layout.columns if c.kind == "number" and c.name in renamed}
+    judged = [f for f in features if not f.is_text and f.column in types]
+    if not judged or limits.max_drift in (None, "inf"):
+        return None
+    return dialect.render(
+        "gates/typical",
+        names=[f.column for f in judged],
+        source=source,
+        source_values=[dialect.as_float(dialect.quote(f.column), f.type) for f in judged],
+        published=published,
+        published_values=[
+            dialect.as_float(dialect.quote(renamed[f.column]), types[f.column]) for f in judged
+        ],
+    )
+
+
+def shifts_relation(dialect: Dialect, start: Model, later: Model) -> str:
+    """Each coordinate of each centre, and what it was `earlier`."""
+    types = {"cluster_id": "INTEGER", "dimension": "INTEGER"}
+    rows = [
+        (i, dimension, *pair)
+        for i in start.ids
+        for dimension, pair in enumerate(zip(start.point(i), later.point(i), strict=True), 1)
+    ]
+    return dialect.relation(
+        types | dict.fromkeys(["earlier", "coordinate"], dialect.float_type), rows
+    )
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The last published result. Read it before its tables are replaced."""
+
+    rows: int = 0
+    fitted_at: datetime | None = None
+    sizes: Mapping[int, int] = field(default_factory=dict)
+    limited_role: str | None = None
+    #: The rows of `gates/typical`, as a relation.
+    columns: str | None = None
+
+    @classmethod
+    def read(cls, model: Model, published: Output, outcome: Outcome, limits: Definition) -> Self:
+        """Read what the gates compare with, from the published tables and the model."""
+        store, dataset, columns = published.store, outcome.dataset, None
+        engine, layout = store.engine, store.layout(model.name)
+        dialect, last = engine.dialect, last_success(store, model.name)
+        if published.ours:
+            relations = dataset.source.relation, layout, engine.written(published.table)
+            if typical := typical_sql(dialect, limits, dataset.features, *relations):
+                types = {"place": "INTEGER", "name": dialect.text_type}
+                types |= {
+                    name: dialect.float_type if "size" in name else "BIGINT" for name in _TYPICAL
+                }
+                columns = dialect.relation(types, engine.read(typical))
+        sizes = {cluster.id: cluster.size for cluster in last.clusters} if last else {}
+        role = layout.context.limited_role
+        return cls(model.fitted_rows, store.fitted_at(model.name), sizes, role, columns)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """How a refresh began: the stored centres in today's units, and the weight that each drew."""
+
+    start: Model
+    attracted: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Gates:
+    """The `limits` of a definition, and with a `refit` the gates that every refresh has."""
+
+    engine: Engine
+    limits: Definition
+    baseline: Baseline = Baseline()
+    refit: Refit | None = None
+
+    def enforce(self, result: Result, moves: Moves, limited_role: str | None = None) -> None:
+        """Raise GateError with every reason to refuse the result."""
+        given = any(getattr(self.limits, gate) is not None for gate in GATES)
+        if not (given or moves.key_lost):
+            return
+        dialect, refit = self.engine.dialect, self.refit
+        turnover = None
+        if moves.changes and moves.gone_rows:
+            turnover = f"({dialect.render('gates/turnover', changes=moves.changes.sql)})"
+        sql = dialect.render(
+            "gates/refusal",
+            limits=self.limits,
+            key=result.key,
+            run=self._figures(result, moves, limited_role if refit else None),
+            clusters=self._clusters(result),
+            columns=self.baseline.columns,
+            turnover=turnover,
+            shifts=refit and shifts_relation(dialect, refit.start, result.fitted),
+        )
+        if reasons := "; ".join(reason for _, reason in sorted(self.engine.read(sql))):
+            if self.baseline.fitted_at:
+                reasons += f"{PUBLISHED_ON}{self.baseline.fitted_at:%Y-%m-%d}"
+            raise refusal(reasons, "Check the source. If the change is real, add --force once.")
+
+    def _figures(self, result: Result, moves: Moves, role: str | None) -> dict[str, str]:
+        dialect = self.engine.dialect
+        counts = {
+            "rows": result.rows,
+            "earlier_rows": self.baseline.rows,
+            "iterations": result.iterations,
+            "converged": result.converged,
+            "moved": moves.moved_rows,
+            "new": moves.new_rows,
+            "gone": moves.gone_rows,
+        }
+        return {
+            **{name: f"CAST({dialect.literal(n)} AS BIGINT)" for name, n in counts.items()},
+            "key_lost": f"{int(moves.key_lost)} = 1",
+            "role": dialect.text(role) if role else "",
+            "earlier_role": dialect.literal(self.baseline.limited_role),
+        }
+
+    def _clusters(self, result: Result) -> str:
+        dialect, refit, held = self.engine.dialect, self.refit, self.baseline.sizes
+        attracted = dict(zip(refit.start.ids, refit.attracted, strict=True)) if refit else {}
+        labels = refit.start.labels if refit else result.fitted.labels
+        types = {"cluster_id": "INTEGER", "label": dialect.text_type, "row_count": "BIGINT"}
+        return dialect.relation(
+            types | {"held": "BIGINT", "attracted": dialect.float_type},
+            [
+                (c.id, label, c.size, held.get(c.id, 0), attracted.get(c.id, 0.0))
+                for c, label in zip(result.clusters, labels, strict=True)
+            ],
+        )

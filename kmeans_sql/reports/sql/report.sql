@@ -1,0 +1,20 @@
+-- name: reports/sample
+{# Distinct points, each kept with its cluster's chance. `grouped` counts the copies first and
+   multiplies the chance by them, which is slower but cannot miss a common point. #}
+{% set luck = sql.uniform(a, b) %}
+{% set chance = sql.pick("cluster", chances) %}
+SELECT cluster, {{ sql.count() }} AS copies, {{ xs | join(", ") }}
+FROM {{ assigned | nest }} AS assigned
+WHERE {{ "0" if grouped else luck }} < {{ chance }}
+GROUP BY cluster, {{ xs | join(", ") }}
+{% if grouped %}
+HAVING MIN({{ luck }}) < {{ sql.count() }} * MIN({{ chance }})
+{% endif %}
+ORDER BY MIN({{ luck }}) / MIN({{ chance }}) / {{ sql.count() }}, {{ xs | join(", ") }}
+{{ sql.first_rows(limit) }}
+
+-- name: reports/flows
+{# How many keys went from each cluster to each other. NULL is a key that is new, or gone. #}
+SELECT from_cluster_id, to_cluster_id, {{ sql.count() }} AS row_count
+FROM {{ moves }} AS moves
+GROUP BY from_cluster_id, to_cluster_id

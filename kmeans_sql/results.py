@@ -1,0 +1,290 @@
+"""What the commands return. `to_dict` gives the object that --json prints."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from kmeans_sql.model import Model
+
+#: Each method's name, and its name in a sentence.
+METHODS = {
+    "elbow": "elbow",
+    "silhouette": "silhouette",
+    "davies_bouldin": "Davies-Bouldin",
+    "calinski_harabasz": "Calinski-Harabasz",
+    "gap": "gap statistic",
+    "aic": "AIC",
+    "bic": "BIC",
+    "cv": "cross-validation",
+    "hierarchy": "hierarchy",
+}
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One cluster of a result, with its centre in the user's terms."""
+
+    id: int
+    label: str
+    size: int
+    #: In the user's terms, by column.
+    center: dict[str, float | str]
+    sse: float
+    description: str
+    #: With --center medoid, the key of the row that is the centre.
+    medoid: dict[str, Any] | None = None
+
+    @property
+    def medoid_key(self) -> str | None:
+        """The key of the row that is the centre, as text."""
+        return ", ".join(map(str, self.medoid.values())) if self.medoid else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a fit found."""
+
+    model: str
+    rows: int
+    skipped_rows: int
+    k: int
+    iterations: int
+    converged: bool
+    sse: float
+    seconds: float
+    clusters: tuple[Cluster, ...]
+    #: The tables written, by role.
+    tables: dict[str, str]
+    database: str
+    key: tuple[str, ...]
+    scale: str
+    warnings: tuple[str, ...]
+    fitted: Model = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        values = {name: value for name, value in vars(self).items() if name != "fitted"}
+        return {**values, "clusters": [cluster.to_dict() for cluster in self.clusters]}
+
+
+@dataclass(frozen=True)
+class Refreshed(Result):
+    """What a refresh found, and how that differs from the last result."""
+
+    #: Keys that changed cluster, got one and lost theirs. None without a unique key.
+    moved_rows: int | None
+    new_rows: int | None
+    gone_rows: int | None
+    #: How far each cluster's centre moved, in scaled units.
+    drift: dict[int, float]
+    #: The fraction by which a fit from scratch is estimated to lower the SSE.
+    fresh_fit_gain: float
+    #: By column, the rows with a category that the model does not know.
+    unseen: dict[str, int]
+    #: The earlier label of each cluster whose generated name has changed.
+    renamed: dict[int, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        values = super().to_dict()
+        for cluster in values["clusters"]:
+            cluster["drift"] = self.drift[cluster["id"]]
+        return values
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The cluster of one row."""
+
+    cluster_id: int
+    cluster_label: str
+    distance: float
+    #: With --soft, by cluster number.
+    memberships: dict[int, float] | None
+    #: 1 for each column whose category the model does not know.
+    unseen: dict[str, int]
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return {name: value for name, value in vars(self).items() if value not in (None, {}, ())}
+
+
+@dataclass(frozen=True)
+class Share:
+    """The number of scored rows in one cluster."""
+
+    id: int
+    label: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Scored:
+    """How the rows of a table fell into the clusters."""
+
+    model: str
+    rows: int
+    skipped_rows: int
+    #: By column, the rows with a category or rank that the model does not know.
+    unseen: dict[str, int]
+    clusters: tuple[Share, ...]
+    #: The table written, if one was.
+    output: str | None
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Score:
+    """The scores of one k. None was not asked for, or has no value at this k."""
+
+    k: int
+    sse: float
+    silhouette: float | None = None
+    davies_bouldin: float | None = None
+    calinski_harabasz: float | None = None
+    gap: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+    cv: float | None = None
+    hierarchy: float | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The recommended k, with the scores of every k that was tried."""
+
+    recommended_k: int
+    reason: str
+    #: Whether the rows group more than evenly spread ones would. None without the gap statistic.
+    has_clusters: bool | None
+    scores: tuple[Score, ...]
+    picks: dict[str, int | None]
+    rows: int
+    skipped_rows: int
+    #: How many points the silhouette, gap and cross-validation used, if not all.
+    sampled_points: int | None
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    seconds: float = 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return {**vars(self), "scores": [asdict(score) for score in self.scores]}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One row in one pass."""
+
+    #: The row's key, or its number if the source has none.
+    key: Values
+    values: Values
+    #: To the centre of cluster 1, 2 and so on, in scaled units.
+    distances: tuple[float, ...]
+    cluster_id: int
+    #: Its cluster in the pass before.
+    previous_id: int | None
+
+    @property
+    def moved(self) -> bool:
+        """Whether the row changed cluster in this pass."""
+        return self.previous_id not in (None, self.cluster_id)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One assignment pass. Every tuple but `rows` has an item for cluster 1, 2 and so on."""
+
+    iteration: int
+    #: The centres that the rows were assigned to, in the columns' own units.
+    centers: tuple[Values, ...]
+    sizes: tuple[int, ...]
+    #: In the first pass, every row.
+    moved_rows: int
+    sse: float
+    new_centers: tuple[Values, ...]
+    #: Empty unless the table is small.
+    rows: tuple[Placement, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Every pass of a fit. `result` is what `run --no-write` gives."""
+
+    result: Result
+    steps: tuple[Step, ...]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        steps = [{**vars(step), "rows": [vars(row) for row in step.rows]} for step in self.steps]
+        return {**self.result.to_dict(), "steps": steps, "notes": self.notes}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The table that a file was read into."""
+
+    table: str
+    rows: int
+    #: Each column's type in the database.
+    columns: dict[str, str]
+    database: str
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where a report was written, and its scores. One that is not defined is None."""
+
+    model: str
+    out: str
+    rows: int
+    k: int
+    silhouette: float | None
+    davies_bouldin: float | None
+    explained_variance: float | None
+    #: Whether the silhouette and the Davies-Bouldin index come from a sample.
+    sampled: bool
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model as `show` describes it."""
+
+    model: str
+    #: The options of `run` that differ from their defaults.
+    definition: dict[str, Any]
+    k: int
+    rows: int
+    key: tuple[str, ...]
+    fitted_at: datetime
+    in_use: bool
+    #: How the latest run ended, or that it is running.
+    status: str | None
+    clusters: tuple[Cluster, ...]
+    #: The tables that it wrote, those of `predict` too.
+    tables: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return {**vars(self), "clusters": [cluster.to_dict() for cluster in self.clusters]}

@@ -1,1 +1,0 @@
-"""From a fit to published tables: numbering, scoring, checks and bookkeeping."""

@@ -1,1 +1,0 @@
-"""SQL text: dialects as data, and the templates that they render."""

@@ -1,2 +1,0 @@
-{# The classic routines are known in upper case. #}
-{{ name | upper }}

@@ -1,0 +1,1 @@
+"""The bookkeeping tables: models, their runs, and the migrations of their format."""

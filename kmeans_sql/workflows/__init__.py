@@ -1,1 +1,0 @@
-"""Commands as stages in order. The API calls them, and they call everything else."""
