@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+from kmeans_sql.cluster.tuning import Tuning
 from tests.support.sandbox import Sandbox
 from tests.tsql.understudy import Understudy
 
@@ -29,6 +30,8 @@ if CHOSEN == [""]:
     CHOSEN = [name for name, module in ENGINES.items() if module.BY_DEFAULT]
 
 WAYS = {"command": tuple(ENGINES), "procedure": ("postgresql", "mssql")}
+#: For the tests that need a good start, not the best.
+SHORT_SEARCH = Tuning(max_fits=3, max_rounds=0, fresh_tries=2)
 
 settings.register_profile(
     "seeded",
@@ -45,6 +48,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names, reason): run only on these engines")
     config.addinivalue_line("markers", "not_on(*names, reason): run on every other engine")
+    config.addinivalue_line("markers", "full_search: needs the search for a start that users get")
     config.addinivalue_line("markers", "slow: takes seconds, so `make test-slow` runs it")
 
 
@@ -96,8 +100,10 @@ def server_of():
 
 
 @pytest.fixture
-def box(engine_name, server_of, tmp_path):
+def box(engine_name, server_of, tmp_path, request):
     with ENGINES[engine_name].sandbox(server_of(engine_name), tmp_path) as sandbox:
+        if not request.node.get_closest_marker("full_search"):
+            sandbox.tuning = sandbox.db.tuning = SHORT_SEARCH
         yield sandbox
 
 

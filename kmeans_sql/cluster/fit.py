@@ -206,7 +206,8 @@ def fresh_gain(fitting: Fitting, centers: Centers) -> float:
     space, small, k = fitting.space, fitting.coresets.small, len(centers)
     if k == 1:
         return 0.0
-    tries = max(Budget(max_fits=space.tuning.fresh_tries).fits(space, small, k), 2)
+    budget = Budget(space.tuning.pass_products, space.tuning.fresh_tries)
+    tries = max(budget.fits(space, small, k), 2)
     fits = breathe(stand_in(space), small, [centers] * tries, [max(k // 3, 1)] * tries, fitting.rng)
     best = min(fits, key=lambda fit: fit.cost).next_centers
     # A mean that stands in for a medoid would look better than any medoid can be.

@@ -7,7 +7,7 @@ is that of Fritzke's breathing k-means. The searches for several values of k sha
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from operator import add
@@ -130,8 +130,8 @@ class Budget:
     """How much work the search may do."""
 
     #: The products of a point's coordinate and a centre's that a pass over one k's fits may cost.
-    products: int = 250_000
-    max_fits: int = 32
+    products: int
+    max_fits: int
     #: The search ends after so many rounds that lower the cost by less than the fraction `gain`.
     patience: int = 2
     gain: float = 2e-3
@@ -139,14 +139,13 @@ class Budget:
     @classmethod
     def of(cls, space: Space, points: Points, ks: Sequence[int], thorough: bool) -> Self:
         """The budget for these points and ks. `thorough` is for points that are all rows."""
-        alone = len(ks) == 1
+        alone, products, most = len(ks) == 1, space.tuning.pass_products, space.tuning.max_fits
         if thorough:
-            budget = cls(patience=4, gain=2e-4)
-            return budget if alone else replace(budget, max_fits=12)
+            return cls(products, most if alone else min(most, 12), patience=4, gain=2e-4)
         if space.engine.dialect.slow_statements:
-            return cls(products=1_000_000 if alone else 250_000, patience=1)
+            return cls(4 * products if alone else products, most, patience=1)
         # A large table has a larger coreset, and affords as many fits on it.
-        return cls(products=points.rows * (110 if alone else 25), patience=3 if max(ks) > 20 else 2)
+        return cls(points.rows * (110 if alone else 25), most, patience=3 if max(ks) > 20 else 2)
 
     def fits(self, space: Space, points: Points, k: int) -> int:
         """How many fits of k clusters a pass advances."""

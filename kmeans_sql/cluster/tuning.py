@@ -33,6 +33,9 @@ class Tuning:
 
     # The search for a start
 
+    #: A pass advances as many fits as cost so many multiplications, up to the maximum.
+    pass_products: int = 250_000
+    max_fits: int = 32
     #: The most rounds of splits and merges.
     max_rounds: int = 40
     #: When so many independent starts end at the best fit, there is nothing to escape from.

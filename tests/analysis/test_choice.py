@@ -101,6 +101,7 @@ def test_mixed_and_constant_columns(box):
     assert choice.recommended_k == 2
 
 
+@pytest.mark.full_search
 def test_row_order_changes_nothing(box):
     first, second = (
         box.db.choose_k(box.ref(name), box.points(values, name), "2-3", **QUICK)
@@ -171,6 +172,8 @@ def test_picks_of_the_last_k_do_not_outvote_the_rest():
     assert picks.recommend(votes, range(2, 7), {}, True)[0] == 3
 
 
+@pytest.mark.slow
+@pytest.mark.full_search
 @pytest.mark.engines("duckdb")
 def test_northwind_reaches_the_best_known_fits(box):
     box.db.demo()

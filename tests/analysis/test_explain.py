@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from kmeans_sql import InputError
+from kmeans_sql.cluster.tuning import Tuning
 from tests.support.reference import blobs, distances, lloyd, nearest, zscore
 
 NAMES = (f"t{i}" for i in itertools.count())
@@ -114,7 +115,8 @@ def test_a_large_table_has_no_distances(box):
 
 @pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 def test_the_passes_over_a_pruned_table_are_those_of_plain_lloyd(box):
-    points = np.random.default_rng(5).lognormal(size=(50_000, 2))
+    box.db.tuning = Tuning(cheap_rows=300)
+    points = np.random.default_rng(5).lognormal(size=(6_000, 2))
     found = explain(box, points, centers=points[:4].tolist())
     ids, centers, before = np.array(found.result.fitted.ids), points[:4], -1
     assert len(found.steps) == lloyd(points, centers).passes

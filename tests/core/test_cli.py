@@ -68,6 +68,8 @@ def test_labels_on_northwinds_recency_need_an_order(box):
     assert bronze.center["recency"] > 100
 
 
+@pytest.mark.slow
+@pytest.mark.full_search
 @pytest.mark.engines("duckdb")
 @pytest.mark.parametrize("seed", range(5))
 def test_any_seed_finds_northwinds_best_clusters(box, seed):

@@ -10,6 +10,7 @@ from pytest import approx
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 
+from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.publish.numbering import cheapest_matching
 from tests.support.pruning import force_pruning
 from tests.support.reference import blobs, lloyd, nearest, same_partition, zscore
@@ -62,9 +63,9 @@ def test_weights_equal_plain_lloyd(box, problem, random):
 
 @pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 def test_a_table_large_enough_to_prune_equals_plain_lloyd(box):
-    statements = []
+    box.db.tuning, statements = Tuning(cheap_rows=300), []
     box.db.engine.echo = lambda sql, seconds: statements.append(sql)
-    points = np.random.default_rng(0).lognormal(size=(60_000, 2))
+    points = np.random.default_rng(0).lognormal(size=(6_000, 2))
     check_against_lloyd(box, points, points[:5])
     assert any("rival" in sql for sql in statements)
 
@@ -89,6 +90,8 @@ def test_weights_act_as_repeated_rows_in_scaling_too(box):
     assert np.allclose(centers_of(weighted), centers_of(repeated))
 
 
+@pytest.mark.slow
+@pytest.mark.full_search
 @pytest.mark.parametrize("rows", [500, 12_000])
 def test_the_default_start_ends_at_a_fixed_point_as_good_as_many_starts(box, rows):
     points = blobs(rows, 3, 9, seed=rows, spread=1.5)
@@ -102,6 +105,8 @@ def test_the_default_start_ends_at_a_fixed_point_as_good_as_many_starts(box, row
     assert np.allclose(distance, np.linalg.norm(scaled - means[labels], axis=1))
 
 
+@pytest.mark.slow
+@pytest.mark.full_search
 @pytest.mark.parametrize("shape", ["uniform", "lattice", "mostly zero"])
 def test_row_order_does_not_matter(box, shape):
     generator = np.random.default_rng(3)

@@ -15,6 +15,7 @@ def line(result):
     return [center for (center,) in centers_of(result)]
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize(
     ("values", "options", "distinct"),
     [
@@ -30,6 +31,7 @@ def test_too_few_distinct_points_are_refused(box, values, options, distinct):
     assert "points_clusters" not in box.tables()
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize(
     ("values", "options", "centers", "sizes", "sse"),
     [
@@ -142,6 +144,7 @@ def test_a_centre_is_stored_bit_for_bit(box):
     assert Store(box.db.engine, box.table("").schema).load("points") == result.fitted
 
 
+@pytest.mark.full_search
 @pytest.mark.slow
 @pytest.mark.engines("duckdb", "postgresql", reason="it takes minutes at this size")
 @pytest.mark.parametrize("width", [2, 12])
@@ -166,6 +169,7 @@ def test_a_direction_along_an_axis_does_not_underflow(box):
     assert (centers_of(result), result.sse) == ([[1, 0]], 0)
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize("init", ["auto", "first"])
 @pytest.mark.parametrize(
     ("rows", "k", "found"),
@@ -180,6 +184,7 @@ def test_rows_that_point_the_same_way_are_one_direction(box, rows, k, found, ini
     assert box.run(cols="a,b", k=found[0], metric="cosine", scale="none", init=init).converged
 
 
+@pytest.mark.full_search
 @pytest.mark.slow
 @pytest.mark.parametrize("strays", [[0], [0] * 3000, [0, 9e15]], ids=len)
 def test_close_clusters_far_from_a_few_other_rows(box, strays):

@@ -309,6 +309,7 @@ def outgrow(box, kind, key):
     )
 
 
+@pytest.mark.slow
 def test_an_older_snapshot_never_finds_the_output_empty(box):
     box.fit(GROUPS, 3)
     outgrow(box, "BIGINT", 2**40)

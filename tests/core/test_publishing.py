@@ -44,6 +44,7 @@ def state(box):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT", "SIGTERM"])
 @pytest.mark.parametrize("marker", ["AS cluster_label", "fitted_at"])
 def test_a_run_that_is_stopped_while_it_writes_leaves_the_earlier_result(box, name, marker):

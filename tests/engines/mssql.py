@@ -85,6 +85,7 @@ class RecyclingSandbox(Sandbox):
     def db(self):
         if self._db is None:
             self._db = kmeans_sql.connect(self.recycler, schema=self.schema)
+            self._db.tuning = self.tuning
             self._db.engine.dialect = BABELFISH if is_babelfish() else TSQL
         return self._db
 

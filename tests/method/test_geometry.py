@@ -117,6 +117,7 @@ def test_a_medoid_is_a_row_whose_key_is_reported(box):
     assert box.read("points_centroids", "cluster_id, medoid_key") == [(1, "2"), (2, "6")]
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize("center", ["median", "medoid"])
 def test_an_outlier_gets_no_cluster_of_its_own(box, center):
     values = [*range(1, 12), *range(31, 42), 150]
@@ -151,6 +152,7 @@ def test_too_few_points(box, options):
         box.fit([2, 2, 7], 3, **options)
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize("center", ["median", "medoid"])
 @pytest.mark.parametrize(("unit", "offset"), [(1e-20, 0), (1, 1e12)])
 def test_extreme_magnitudes(box, center, unit, offset):

@@ -139,6 +139,7 @@ def test_restarts_keep_the_start_that_ends_best(box, init):
     assert (result.sse, result.iterations) == (approx(best.sse), best.passes)
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize("init", INITS)
 def test_a_start_does_not_depend_on_the_order_of_rows(box, init):
     rows = [
@@ -157,6 +158,7 @@ def test_the_seed_changes_a_random_start(box):
     assert centers_of(next(found)) != centers_of(next(found))
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize("init", INITS)
 def test_as_many_clusters_as_distinct_points_and_no_more(box, init):
     result = box.fit([1, 1, 1, 5, 9], 3, init=init, restarts=3)
@@ -165,6 +167,7 @@ def test_as_many_clusters_as_distinct_points_and_no_more(box, init):
         box.run(k=4, init=init)
 
 
+@pytest.mark.full_search
 @pytest.mark.parametrize(
     ("init", "options"),
     list(

@@ -56,6 +56,7 @@ def write_orders(path):
     duckdb.from_df(orders).to_parquet(str(path))
 
 
+@pytest.mark.full_search
 @pytest.mark.slow
 @pytest.mark.engines("duckdb")
 @pytest.mark.parametrize(("k", "excess"), [(3, 1), (8, 5)])

@@ -106,6 +106,7 @@ def test_northwind_in_a_browser(box, view, tmp_path):
     assert str(tmp_path) not in page.content()
 
 
+@pytest.mark.slow
 def test_moves_and_history(box, view):
     box.fit([0, 1, 2, 3, 4, 5, 100, 101, 102, 103], 2, labels="Low,High")
     box.sql("UPDATE {points} SET a = a + 100 WHERE id < 2")

@@ -12,6 +12,7 @@ import pytest
 import kmeans_sql
 from kmeans_sql.backends.catalog import Table, find_schema, find_table
 from kmeans_sql.cli import run_command
+from kmeans_sql.cluster.tuning import Tuning
 
 
 class Sandbox:
@@ -22,12 +23,13 @@ class Sandbox:
 
     def __init__(self, name, url, schema=None):
         self.name, self.url, self.schema = name, url, schema
-        self._db = None
+        self.tuning, self._db = Tuning(), None
 
     @property
     def db(self):
         if self._db is None:
             self._db = kmeans_sql.connect(self.url, schema=self.schema, create=True)
+            self._db.tuning = self.tuning
         return self._db
 
     @property
