@@ -40,7 +40,7 @@ test-postgresql-18: .venv/test.installed
 
 # Needs Java 17 or later.
 test-spark: .venv/test.installed .venv/spark.installed
-	KMEANS_SQL_TEST_ENGINES=spark $(BIN)/pytest -k spark
+	KMEANS_SQL_TEST_ENGINES=spark $(BIN)/python -m tests.spark.servers $(PYTEST) -n 2 -k spark
 
 # Installs the package with the extra of that name.
 .venv/%.installed: pyproject.toml

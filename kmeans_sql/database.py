@@ -53,7 +53,8 @@ if TYPE_CHECKING:
     from kmeans_sql.commands.job import JobStep
     from kmeans_sql.store.runs import Run
 
-SHOWN_ROWS, MAX_SHOWN_ROWS = 200, 5_000
+SHOWN_ROWS = 200
+MAX_SHOWN_ROWS = 5_000
 
 
 def connect(
@@ -254,7 +255,8 @@ class Database:
         for name in gates.keys() - set(GATES):
             raise names.unknown(name, GATES, "option", "refresh")
         controls = self._controls(schema, force=force, replace=replace)
-        renew, limits = renewal(rescale, keep_scaling), read_options(gates)
+        renew = renewal(rescale, keep_scaling)
+        limits = read_options(gates)
         with _within(self.engine, timeout):
             return refresh(self.engine, model, controls, renew, limits)
 
@@ -478,7 +480,8 @@ class Database:
         """The script that does what `install` does. The dialect defaults to the connection's."""
         from kmeans_sql.commands import install
 
-        dialect, schema = dialect or self.engine.dialect.name, schema or self.schema
+        dialect = dialect or self.engine.dialect.name
+        schema = schema or self.schema
         install.check_keep_scaling(model, keep_scaling)
         if model is None:
             return install.install_script(dialect, schema, dims)
@@ -520,7 +523,7 @@ def _within(engine: Engine, timeout: float | None) -> AbstractContextManager[Non
 
 
 def _for_fit(controls: Controls, rows: Input, extras: Sequence[Extra]) -> Controls:
-    """The rows of a file are in memory, so a fit of them writes no table."""
+    """The controls of a fit. One of a file's rows writes no table."""
     return dataclasses.replace(controls, no_write=controls.no_write or rows.is_file, extras=extras)
 
 

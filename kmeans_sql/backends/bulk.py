@@ -104,7 +104,8 @@ class ServerBulkCopy(BulkCopy):
 
     def insert(self, table: Table, declared: Mapping[str, str], batch: Sequence[str]) -> None:
         """Add rows, each given as a JSON array of strings."""
-        dialect, target = self.engine.dialect, self.engine.written(table)
+        dialect = self.engine.dialect
+        target = self.engine.written(table)
         rows = dialect.text(f"[{','.join(batch)}]")
         self.engine.write(
             dialect.render("bulk/insert_json", table=target, types=declared, rows=rows)
@@ -154,14 +155,16 @@ def _decimal_type(local: DuckDBPyConnection, cells: str, cell: str) -> str:
 
 def _batches(local: DuckDBPyConnection, size: int) -> Iterator[list[str]]:
     """The texts of a pending result, in lists of about `size` characters."""
-    batch, length = [], 0
+    batch = []
+    length = 0
     while rows := local.fetchmany(2048):
         for (text,) in rows:
             batch.append(text)
             length += len(text)
             if length >= size:
                 yield batch
-                batch, length = [], 0
+                batch = []
+                length = 0
     if batch:
         yield batch
 

@@ -91,7 +91,8 @@ def find_table(engine: "Engine", name: str) -> Table:
     if named is not None:
         places = [spellings[named]]
     else:
-        places, bare = [schema for schema in schemas if schema.searched], name if path else bare
+        places = [schema for schema in schemas if schema.searched]
+        bare = name if path else bare
     tables = {t.name: t for schema in reversed(places) for t in engine.tables(schema)}
     return tables[names.match(bare, tables, "table", named or engine.location)]
 

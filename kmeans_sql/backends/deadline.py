@@ -15,7 +15,8 @@ class Deadline:
     """A time limit. `cancel` stops the running statement, and `sever` cuts a dead connection."""
 
     def __init__(self, cancel: Callable[[], None], sever: Callable[[], None]) -> None:
-        self._cancel, self._sever = cancel, sever
+        self._cancel = cancel
+        self._sever = sever
         #: The limit in force.
         self.seconds: float | None = None
         self._passed = False
@@ -38,13 +39,15 @@ class Deadline:
         finally:
             finished.set()
             watcher.join()
-            self.seconds, self._passed = None, False
+            self.seconds = None
+            self._passed = False
 
     @contextmanager
     def exempt(self) -> Iterator[None]:
         """Cancel nothing meanwhile: a commit, a rollback or the record of a failure must end."""
         with self._cancelling:
-            before, self._exempt = self._exempt, True
+            before = self._exempt
+            self._exempt = True
         try:
             yield
         finally:

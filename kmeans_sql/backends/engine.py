@@ -364,7 +364,8 @@ class Engine(ABC):
 
     def update(self, table: Table, match: Mapping[str, Value], values: Mapping[str, Value]) -> int:
         """Set columns in the matching rows, and count those rows."""
-        changes, condition = self._equalities(values, ", "), self._equalities(match, " AND ")
+        changes = self._equalities(values, ", ")
+        condition = self._equalities(match, " AND ")
         return int(
             self.write(f"UPDATE {self.written(table)} SET {changes} WHERE {condition}")[0][0]
         )
@@ -379,5 +380,6 @@ class Engine(ABC):
         return self.read(f"SELECT {columns} FROM {self.written(table)}{condition}")
 
     def _equalities(self, values: Mapping[str, Value], separator: str) -> str:
-        quote, literal = self.dialect.quote, self.dialect.literal
+        quote = self.dialect.quote
+        literal = self.dialect.literal
         return separator.join(f"{quote(name)} = {literal(value)}" for name, value in values.items())

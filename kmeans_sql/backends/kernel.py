@@ -143,7 +143,8 @@ class Kernels:
 
     def batches(self, batch: Sequence[Centers], power: float) -> list[Fits]:
         """Group the fits that can share a statement."""
-        most, groups = most_centers(batch), defaultdict[int, Fits](dict)
+        most = most_centers(batch)
+        groups = defaultdict[int, Fits](dict)
         for place, centers in enumerate(batch):
             groups[len(centers) if len(centers) <= most else -place][place] = centers
         return list(groups.values())
@@ -154,7 +155,9 @@ class Kernels:
 
     def with_columns(self, workload: Workload) -> SumKernel:
         """The quickest kernel that gives each centre's score a column."""
-        dialect, k, dimensions = self.dialect, len(workload.batch[0]), len(workload.xs)
+        dialect = self.dialect
+        k = len(workload.batch[0])
+        dimensions = len(workload.xs)
         rows = [[x for center in centers for x in center] for centers in workload.batch]
         for row, biases in zip(rows, workload.biases, strict=False):
             row.extend(biases)

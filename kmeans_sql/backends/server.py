@@ -28,7 +28,8 @@ def connect(target: str | sqlalchemy.Engine, driver: str, defaults: dict[str, An
     `defaults` are connection arguments that the URL may override.
     """
     url = parse_url(target) if isinstance(target, str) else target.url
-    dialect, location = sqlalchemy.create_engine(url.set(drivername=driver)).dialect, public(url)
+    dialect = sqlalchemy.create_engine(url.set(drivername=driver)).dialect
+    location = public(url)
     try:
         if not isinstance(target, str) and driver == f"{target.name}+{target.driver}":
             lent = target.raw_connection()

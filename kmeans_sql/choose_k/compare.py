@@ -47,7 +47,8 @@ class Candidates:
 
     def add(self, ks: Iterable[int]) -> None:
         """Fit and measure those of the ks that are new."""
-        space, statistics = self.fitting.space, self.fitting.dataset.statistics
+        space = self.fitting.space
+        statistics = self.fitting.dataset.statistics
         new = [k for k in ks if k not in self.centers]
         for k, centers in zip(new, self._fit(new) if new else [], strict=True):
             space.engine.progress(f"Trying k = {k}")
@@ -60,14 +61,17 @@ class Candidates:
 
     def _at_most(self, limit: int, size: int) -> Points:
         """All points, or about `size` if they are more than the limit."""
-        dataset, space, coresets = self.fitting.dataset, self.fitting.space, self.fitting.coresets
+        dataset = self.fitting.dataset
+        space = self.fitting.space
+        coresets = self.fitting.coresets
         if coresets.exact.rows <= limit:
             return coresets.exact
         pool = coresets.medium if coresets.medium.rows > size else coresets.exact
         return space.keep(sample(dataset, space, pool, size, own_rng(self.fitting, f"{size}")))
 
     def _fit(self, ks: Sequence[int]) -> list[Centers]:
-        fitting, small = self.fitting, self.fitting.coresets.small
+        fitting = self.fitting
+        small = self.fitting.coresets.small
         if self.fitted is not fitting.coresets.exact:
             starts = replace(fitting, coresets=Coresets(small, small, self.fitted)).starts(ks)
             stop = replace(REFINE, momentum=isinstance(fitting.space.rule, Mean))
@@ -90,7 +94,8 @@ def compare_ks(
         fitting = Fitting.begin(dataset, definition, ks[-1] if ks else DEFAULT_ENDS[-1], tuning)
     except TooFewPointsError:
         fitting = Fitting.begin(dataset, definition, ks[0] if ks else 2, tuning)
-    candidates, points = Candidates(fitting), fitting.coresets.small.rows
+    candidates = Candidates(fitting)
+    points = fitting.coresets.small.rows
     probe = Probe.of(fitting)
     if ks:
         possible = [k for k in ks if k <= points]
@@ -127,13 +132,16 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.fitting, self.partitions = self.candidates.fitting, self.candidates.partitions
-        self.space, self.statistics = self.fitting.space, self.fitting.dataset.statistics
+        self.fitting = self.candidates.fitting
+        self.partitions = self.candidates.partitions
+        self.space = self.fitting.space
+        self.statistics = self.fitting.dataset.statistics
 
     def choice(self, methods: Sequence[str]) -> Choice:
         """Score by these methods, and recommend a k."""
         self.candidates.add(self._with_neighbours() if {"elbow", "cv"} & {*methods} else self.ks)
-        curves, picked = {}, {}
+        curves = {}
+        picked = {}
         for method in methods:
             self.space.engine.progress(f"Scoring: {METHODS[method]}")
             curves[method], picked[method] = getattr(self, method)()
@@ -221,13 +229,15 @@ class Comparison:
         return curve, picks.lowest(curve, self.ks)
 
     def _with_neighbours(self) -> list[int]:
-        """A bend at either end of the range shows only with one more k on that side."""
+        """The ks with one more on each side, so that a bend at either end shows."""
         wider = (self.ks[0] - 1, *self.ks, self.ks[-1] + 1)
         return [k for k in wider if 1 <= k <= self.fitting.coresets.small.rows]
 
     def _notes(self, picked: dict[str, int | None]) -> list[str]:
-        notes, exact = [], self.fitting.coresets.exact
-        fitted, measured = self.candidates.fitted, self.candidates.measured
+        notes = []
+        exact = self.fitting.coresets.exact
+        fitted = self.candidates.fitted
+        measured = self.candidates.measured
         if fitted is not exact:
             notes.append(
                 f"The centres were fitted on a sample of {fitted.rows:,} points, and measured on "
@@ -260,11 +270,13 @@ def finite(value: float | None) -> float | None:
 
 def read_candidates(value: Any) -> tuple[int, ...]:
     """Values of k from "2-10", "2,4,8", a number, a range or a list."""
-    whole, found = parsing.whole(1, MAX_CLUSTERS), set[int]()
+    whole = parsing.whole(1, MAX_CLUSTERS)
+    found = set[int]()
     try:
         for item in value if isinstance(value, range | list | tuple) else str(value).split(","):
             low, dash, high = str(item).partition("-")
-            first, last = whole(low), whole(high if dash else low)
+            first = whole(low)
+            last = whole(high if dash else low)
             if first > last:
                 raise ValueError
             found.update(range(first, last + 1))

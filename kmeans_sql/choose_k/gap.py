@@ -20,8 +20,10 @@ from kmeans_sql.data.points import Points, Rng
 from kmeans_sql.options import MAX_COORDINATES
 
 #: The points in a reference set, and in all of them. Small sets vary more, so they are more.
-MAX_SIZE, ALL_POINTS = 1_000, 3_000
-MIN_SETS, MAX_SETS = 5, 12
+MAX_SIZE = 1_000
+ALL_POINTS = 3_000
+MIN_SETS = 5
+MAX_SETS = 12
 #: The reference fits start from Ward's hierarchy of so many cells for each cluster.
 CELLS_PER_CLUSTER = 3
 #: So many axes are found one by one. The rest share what variance is left.
@@ -56,7 +58,8 @@ def gaps(
     costs = _costs(Trials.on(space), points, sides, sets, [1, *ks], rng)
     for k in ks:
         expected = [math.log(max(cost[k] / cost[1], 1e-15)) for cost in costs]
-        within, between = partitions[k].within, partitions[k].between
+        within = partitions[k].within
+        between = partitions[k].between
         observed = math.log(within / (within + between))
         found[k] = Gap(fmean(expected) - observed, pstdev(expected) * math.sqrt(1 + 1 / sets))
     return found

@@ -11,7 +11,8 @@ from kmeans_sql.results import METHODS
 
 Curve = Mapping[int, float | None]
 #: A gap shows clusters if it is above this, and above so many standard errors.
-MIN_GAP, MIN_ERRORS = 0.05, 2.5
+MIN_GAP = 0.05
+MIN_ERRORS = 2.5
 #: So does a silhouette above this, even where a long tail hides them from the gap statistic.
 STRONG_SILHOUETTE = 0.7
 NEAR_HIGHEST = 0.8

@@ -107,7 +107,9 @@ class Partition:
 
     def criterion(self, dimensions: int, penalty: float) -> float | None:
         """-2 ln(likelihood) of round Gaussians of one size, plus `penalty` for each parameter."""
-        k, n, total = len(self.groups), self.rows, self.weight
+        k = len(self.groups)
+        n = self.rows
+        total = self.weight
         if k >= n:
             return None
         if not self.within:
@@ -135,7 +137,9 @@ class Probe:
     @classmethod
     def of(cls, fitting: Fitting) -> Self:
         """All the points if they are few, else a sample that keeps the far-out ones."""
-        dataset, space, coresets = fitting.dataset, fitting.space, fitting.coresets
+        dataset = fitting.dataset
+        space = fitting.space
+        coresets = fitting.coresets
         rng = own_rng(fitting, "probe")
         size = min(space.tuning.max_paired, math.isqrt(MAX_PAIR_COORDINATES // len(space.xs)))
         if coresets.exact.rows <= size:

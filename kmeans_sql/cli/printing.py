@@ -122,7 +122,8 @@ def _describe_step(step: Step) -> list[str]:
         ),
     ]
     if step.rows:
-        ids, first = range(1, len(step.centers) + 1), step.rows[0]
+        ids = range(1, len(step.centers) + 1)
+        first = step.rows[0]
         rows = [
             [*row.key.values(), *row.values.values()]
             + [_cell(row.distances[i - 1], None, i == row.cluster_id) for i in ids]

@@ -29,7 +29,8 @@ def install(session: Session, **options: Any) -> None:
       kmeans-sql install --dims 3
     """
     with session.connect() as db:
-        names, place = db.install(**options), db.engine.location
+        names = db.install(**options)
+        place = db.engine.location
     session.show({"installed": names}, f"Installed {', '.join(names)} in {place}.")
 
 
@@ -45,7 +46,8 @@ def uninstall(session: Session, **options: Any) -> None:
       kmeans-sql uninstall
     """
     with session.connect() as db:
-        names, place = db.uninstall(**options), db.engine.location
+        names = db.uninstall(**options)
+        place = db.engine.location
     removed = ", ".join(names) or "nothing"
     session.show({"removed": names}, f"Removed {removed} from {place}.")
 

@@ -85,7 +85,8 @@ def assign_with_rival(
 
     A `bound` that is text is a variable of a procedure.
     """
-    dialect, error = kernel.dialect, kernel.dot_error
+    dialect = kernel.dialect
+    error = kernel.dot_error
     best = dialect.macro("least", kernel.scores)
     tied = dialect.macro("tie_reach", best, kernel.xs, ROUNDING)
     # A dot score grows with the distance at a rate of that distance.
@@ -105,7 +106,8 @@ def assign_with_rival(
             terms["reach"] = tied
             limits = [f"reach + own + {allowance}" for allowance in allowances]
     elif error:
-        width, rest = dialect.number(bound.width), dialect.number(bound.width * bound.width / 2)
+        width = dialect.number(bound.width)
+        rest = dialect.number(bound.width * bound.width / 2)
         terms = {"reach": f"{best} + {width} * {distance}\n            + ({rest} + {error})"}
     else:
         terms = {"reach": f"{tied} + {dialect.number(bound.width)}"}

@@ -40,7 +40,8 @@ class MinkowskiMean(Mean):
         return not measure
 
     def compress(self, space: Space, points: Points, centers: Centers, bound: Bound) -> Points:
-        assigned, columns = space.assign_with_rival(points, centers, bound), ", ".join(space.xs)
+        assigned = space.assign_with_rival(points, centers, bound)
+        columns = ", ".join(space.xs)
         compressed = space.keep(space.render("compress", points, assigned=assigned, homes=True))
         means = space.engine.read(
             f"SELECT home, {columns} FROM {compressed.sql} AS folded WHERE home IS NOT NULL"

@@ -79,11 +79,14 @@ def sample(dataset: Dataset, space: Space, points: Points, size: float, rng: Rng
     """
     pairs = list(zip(axes_of(dataset.features), dataset.statistics.spreads, strict=True))
     variances = [(spread.deviation / axis.scale) ** 2 for axis, spread in pairs]
-    total, tailed, mean = sum(variances), 0.0, {}
+    total = sum(variances)
+    tailed = 0.0
+    mean = {}
     for x, (axis, spread), variance in zip(space.xs, pairs, variances, strict=True):
         extent = max(spread.high - spread.mean, spread.mean - spread.low) / axis.scale
         if not space.metric.unit_length and extent**2 > space.tuning.far_out**2 * total > 0:
-            mean[x], tailed = axis.coordinate(spread.mean), tailed + variance / total
+            mean[x] = axis.coordinate(spread.mean)
+            tailed = tailed + variance / total
     rate = size / dataset.statistics.weight
     shape = {"mean": mean, "even": rate * (1 - tailed / 2), "far": rate / 2 / (total or 1)}
     return space.render("sample", points, **shape, **rng.hash_arguments())

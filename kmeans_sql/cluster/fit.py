@@ -52,7 +52,8 @@ class Fitting:
     @classmethod
     def begin(cls, dataset: Dataset, definition: Definition, k: int, tuning: Tuning) -> Self:
         """Get ready for fits of up to k clusters."""
-        space, rng = space_for(dataset, definition, tuning), Rng(definition.seed)
+        space = space_for(dataset, definition, tuning)
+        rng = Rng(definition.seed)
         dataset.engine.expect(dataset.statistics.rows, (k + 2) * (len(space.xs) + 2))
         return cls(dataset, definition, space, build_coresets(dataset, space, k, rng), rng)
 
@@ -83,11 +84,13 @@ class Fitting:
         A start with a forecast promises no particular path, so it gets momentum unless `plain`.
         With `observe`, each state has its cost and its moves.
         """
-        max_iter, tol = self.definition.max_iter, self.definition.tol
+        max_iter = self.definition.max_iter
+        tol = self.definition.tol
         free = math.isfinite(start.expected) and not (tol or plain)
         momentum = free and isinstance(self.space.rule, Mean)
         stop = Stop(max_iter, tol, measure=observe, count_moves=observe, momentum=momentum)
-        points, sample = self.coresets.exact, self.coresets.small
+        points = self.coresets.exact
+        sample = self.coresets.small
         for (fit,) in iterate(self.space, points, [start.centers], stop, sample, start.expected):
             if fit.state == "too few points":
                 k = len(fit.centers)
@@ -156,7 +159,8 @@ def choose_starts(
     if definition.centers:
         points = (to_point(dataset.features, center) for center in definition.centers)
         return [Start(tuple(map(space.metric.project, points)))]
-    small, restarts = coresets.small, definition.restarts
+    small = coresets.small
+    restarts = definition.restarts
     if definition.init == "auto":
         space = stand_in(space)
         found = search(space, small, ks, restarts, rng, thorough=small is coresets.exact)
@@ -203,7 +207,9 @@ def fresh_gain(fitting: Fitting, centers: Centers) -> float:
     Centres that have followed the rows for long get stuck: two share a cluster and one spans
     two. One round of splits and merges shows that, for much less than a whole search costs.
     """
-    space, small, k = fitting.space, fitting.coresets.small, len(centers)
+    space = fitting.space
+    small = fitting.coresets.small
+    k = len(centers)
     if k == 1:
         return 0.0
     budget = Budget(space.tuning.pass_products, space.tuning.fresh_tries)
@@ -212,7 +218,8 @@ def fresh_gain(fitting: Fitting, centers: Centers) -> float:
     best = min(fits, key=lambda fit: fit.cost).next_centers
     # A mean that stands in for a medoid would look better than any medoid can be.
     (rival,) = converge(space, small, [best], Stop(0))
-    medium, exact = fitting.coresets.medium, fitting.coresets.exact
+    medium = fitting.coresets.medium
+    exact = fitting.coresets.exact
     gain = _gain(space, medium, centers, rival.next_centers)
     if gain >= CLEAR_GAIN and medium is not exact:
         # A sample flatters the centres that were found on it.

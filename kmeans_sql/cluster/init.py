@@ -81,7 +81,9 @@ class Request:
 
 def first(request: Request) -> list[Centers]:
     """The first k distinct rows by key, then the next k, and so on."""
-    dataset, space, k = request.dataset, request.space, request.k
+    dataset = request.dataset
+    space = request.space
+    k = request.k
     keys = numbered("key", len(dataset.key.columns))
     columns = (f"source.{space.engine.dialect.quote(name)}" for name in dataset.key.columns)
     points = Points(dataset.reader.points(dict(zip(keys, columns, strict=True))), 0)

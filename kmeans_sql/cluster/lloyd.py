@@ -78,7 +78,8 @@ def iterate(
     )
     pruner = Pruner(space, points, sample or points, measure)
     while running := [index for index, fit in enumerate(fits) if fit.state == "running"]:
-        relation, hidden = points, 0.0
+        relation = points
+        hidden = 0.0
         if pruning:
             (fit,) = fits
             relation, hidden = pruner.prune(fit.centers, fit.next_centers, fit.forecast)
@@ -128,7 +129,8 @@ def _advance(
     pushing = stop.momentum and last.passes < space.tuning.momentum_passes
     streak = 0
     if not empty and _settled(space, pruner, last, stats, updated):
-        centers, state = updated, "converged"
+        centers = updated
+        state = "converged"
     elif state == "running" and step < stop.precision and not empty:
         state = "tolerance"
     elif state == "running" and pushing and not empty:

@@ -67,7 +67,9 @@ class Median(CenterRule):
     def update(
         self, space: Space, points: Points, batch: Sequence[Centers], measure: bool
     ) -> list[ClusterStatistics]:
-        found, wider, compress = _medians(space, points, batch, measure), None, points
+        found = _medians(space, points, batch, measure)
+        wider = None
+        compress = points
         while isinstance(compress, Boxed):
             wider = wider if compress.holds(found[0]) else compress.parent
             compress = compress.parent
@@ -87,7 +89,8 @@ def _medians(
     space: Space, points: Points, batch: Sequence[Centers], measure: bool
 ) -> list[list[Row | None]]:
     """For each cluster: weight, cost, the widest gap between two middle values, and the median."""
-    template, box = "centers/median", {}
+    template = "centers/median"
+    box = {}
     if isinstance(points, Boxed):
         template = "centers/boxed_median"
         box = {"centers": points.centers, "reaches": points.reaches}

@@ -43,7 +43,8 @@ class Medoid(CenterRule):
 def _medoids(
     space: Space, points: Points, centers: Centers, stats: ClusterStatistics, count: int
 ) -> tuple[Center | None, ...]:
-    many, anchors = points.rows >= space.tuning.medoid_many_rows, stats.centers
+    many = points.rows >= space.tuning.medoid_many_rows
+    anchors = stats.centers
     table = space.engine.scratch(space.assign(points, centers), large=many)
     pending = {i: (a, c) for i, (a, c) in enumerate(zip(anchors, centers, strict=True), 1) if a}
     found: dict[int, Center] = {}
@@ -68,7 +69,8 @@ def _choose(
     radius: float,
 ) -> dict[int, Center]:
     """The best candidate of each cluster for which `pairs` has an anchor and a centre."""
-    engine, anchors = space.engine, []
+    engine = space.engine
+    anchors = []
     for cluster, (anchor, center) in pairs.items():
         reach = max(radius, 1.001 * math.dist(anchor, center))
         anchors.append(list(map(engine.dialect.literal, (cluster, reach, *anchor, *center))))
@@ -108,7 +110,7 @@ class Weiszfeld(CenterRule):
 
 
 def _step(center: Center, row: Row) -> Center:
-    """The weight that rests on the centre holds it back, as Vardi and Zhang showed."""
+    """One step of Weiszfeld's, held back by the weight on the centre (Vardi and Zhang)."""
     _, _, resting, pull, *target = row
     force = pull * math.dist(center, target) if pull else 0.0
     if force <= resting:

@@ -33,7 +33,10 @@ class Pruner:
     """The nested levels of one fit. `sample` is a few points that show how the gaps spread."""
 
     def __init__(self, space: Space, points: Points, sample: Points, measure: bool) -> None:
-        self._space, self._points, self._sample, self._measure = space, points, sample, measure
+        self._space = space
+        self._points = points
+        self._sample = sample
+        self._measure = measure
         self._levels: list[Level] = []
         self._histogram: GapHistogram | None = None
         self._futile = False
@@ -80,13 +83,15 @@ class Pruner:
         self, top: Points, before: Centers, centers: Centers, forecast: float
     ) -> Bound | None:
         """The bound for one more level, if that would repay its cost."""
-        space, tuning = self._space, self._space.tuning
+        space = self._space
+        tuning = self._space.tuning
         cheap = space.cheap_rows / max(top.rows, 1)
         if cheap >= 1 or self._futile or len(centers) == 1 or not math.isfinite(forecast):
             return None
         if self._histogram is None:
             self._histogram = GapHistogram.of(space, self._sample, centers)
-        histogram, share = self._histogram, top.rows / self._points.rows
+        histogram = self._histogram
+        share = top.rows / self._points.rows
         least = histogram.keeping(share * min(max(tuning.min_kept, cheap / 2), tuning.max_kept))
         most = histogram.keeping(share * tuning.max_kept)
         step = space.metric.movement(before, centers, histogram.speeds)
@@ -121,7 +126,8 @@ class GapHistogram:
         sql = space.render("gap_histogram", sample, kernel=kernel, speeds=speeds)
         buckets = space.engine.read(sql)
         total = sum(weight for _, weight in buckets)
-        below, shares = 0.0, []
+        below = 0.0
+        shares = []
         for bucket, weight in sorted(
             buckets + space.rule.uncompressed_weight(space, sample, centers)
         ):

@@ -42,7 +42,8 @@ class Population:
     @classmethod
     def of(cls, fits: Sequence[Fit], patience: int, tuning: Tuning) -> "Population":
         """Rank the fits of independent starts, and see how far they agree."""
-        ranked, k = best_first(fits), len(fits[0].centers)
+        ranked = best_first(fits)
+        k = len(fits[0].centers)
         agreeing = sum(fit.cost <= ranked[0].cost * (1 + 1e-6) for fit in ranked)
         if k == 1 or agreeing >= tuning.consensus:
             patience = 0
@@ -115,7 +116,8 @@ def _escape(
         fits = iter(breathe(space, points, batch, depths, rng))
         for p in populations:
             if not p.admit(list(islice(fits, p.count)), gain):
-                p.depth, p.patience = max(1, p.depth * 2 // 3), p.patience - 1
+                p.depth = max(1, p.depth * 2 // 3)
+                p.patience -= 1
 
 
 def _polish(space: Space, points: Points, populations: Sequence[Population], rng: Rng) -> None:
@@ -139,7 +141,9 @@ class Budget:
     @classmethod
     def of(cls, space: Space, points: Points, ks: Sequence[int], thorough: bool) -> Self:
         """The budget for these points and ks. `thorough` is for points that are all rows."""
-        alone, products, most = len(ks) == 1, space.tuning.pass_products, space.tuning.max_fits
+        alone = len(ks) == 1
+        products = space.tuning.pass_products
+        most = space.tuning.max_fits
         if thorough:
             return cls(products, most if alone else min(most, 12), patience=4, gain=2e-4)
         if space.engine.dialect.slow_statements:
@@ -155,7 +159,8 @@ class Budget:
 
 def perturbations(space: Space, fit: Fit, count: int, rng: Rng) -> list[Centers]:
     """Starts near a fit, from small changes to large, which shake centres or slide a border."""
-    centers, starts = fit.next_centers, []
+    centers = fit.next_centers
+    starts = []
     step = space.metric.radius(fit.cost, fit.weights) / math.sqrt(len(space.xs))
     for index in range(count):
         size = (index + 1) / count
@@ -178,8 +183,11 @@ def _slide(centers: Centers, share: float, rng: Rng) -> list[list[float]]:
 
 def refine(space: Space, coresets: Coresets, ranked: Sequence[Fit]) -> tuple[Centers, float]:
     """Pick the start on larger coresets, with how far it is expected to move on all rows."""
-    radius, k = space.metric.radius(ranked[0].cost, ranked[0].weights), len(ranked[0].centers)
-    small, medium, centers = coresets.small, coresets.medium, ranked[0].next_centers
+    radius = space.metric.radius(ranked[0].cost, ranked[0].weights)
+    k = len(ranked[0].centers)
+    small = coresets.small
+    medium = coresets.medium
+    centers = ranked[0].next_centers
     # A sample misplaces a mean by the radius over the root of the cluster's rows.
     expected = 2 * space.tuning.amplification * radius * math.sqrt(k / max(small.rows, 1))
     if medium is small:

@@ -108,7 +108,8 @@ class Space:
         carry = _with_weight(points, carry)
         for fits in self.kernels.batches(batch, self.metric.power):
             assigned = assign(self.kernel(points, fits), self.metric, points.sql, carry, measure)
-            shape, places = {"batch": len(fits) > 1, "measure": measure}, list(fits)
+            shape = {"batch": len(fits) > 1, "measure": measure}
+            places = list(fits)
             sql = self.render(template, points, assigned=assigned, **shape, **context)
             for row in self.engine.read(sql):
                 found[places[row[0]]][row[1] - 1] = row[2:]

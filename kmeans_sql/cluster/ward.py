@@ -71,7 +71,8 @@ class Hierarchy:
 
     def cut(self, k: int) -> Centers:
         """The means of k clusters, or of all the leaves if there are fewer."""
-        clusters, owners = dict(enumerate(self.leaves)), list(range(len(self.leaves)))
+        clusters = dict(enumerate(self.leaves))
+        owners = list(range(len(self.leaves)))
         for merge in self.merges[: max(len(self.leaves) - k, 0)]:
             kept, gone = sorted((owners[merge.first], owners[merge.second]))
             clusters[kept] = _joined(clusters[kept], clusters.pop(gone))
@@ -97,7 +98,8 @@ def hierarchies(space: Space, points: Points, k: int, rng: Rng, count: int = 1) 
 
 def _merges(leaves: Sequence[Leaf]) -> Iterator[Merge]:
     """Follow nearest neighbours until two are each other's, and merge those."""
-    clusters, chain = dict(enumerate(leaves)), [0]
+    clusters = dict(enumerate(leaves))
+    chain = [0]
     while len(clusters) > 1:
         last = chain[-1]
         center, weight = clusters[last]

@@ -49,7 +49,8 @@ def explain(engine: Engine, definition: Definition, max_rows: int, tuning: Tunin
     with engine.transaction(source.whole):
         fitting, start, warnings = begin_fit(engine, source, definition, tuning)
         fits = list(fitting.passes(start, plain=True, observe=observable(fitting)))
-        dataset, name = fitting.dataset, definition.model or str(source)
+        dataset = fitting.dataset
+        name = definition.model or str(source)
         model = number(name, definition, dataset.features, fits[-1].centers)
         outcome = Outcome(dataset, model, fits[-1], warnings)
         result = build_result(outcome, None, started)

@@ -20,7 +20,8 @@ class Export:
     """A path that was found fit to write before any work began."""
 
     def __init__(self, path: File, engine: Engine, place: Replacing) -> None:
-        self.path, self._place = parsing.path(path), place
+        self.path = parsing.path(path)
+        self._place = place
         refuse_overwrite(self.path, engine.location, "the database")
         check_export(self.path)
 

@@ -21,7 +21,8 @@ def install(
 ) -> list[str]:
     """Install the classic routines or a model's refresh, and name them."""
     check_keep_scaling(model, keep_scaling)
-    dims, found = _dims(dims, model), find_schema(engine, schema)
+    dims = _dims(dims, model)
+    found = find_schema(engine, schema)
     if model is None:
         script = classic_installer(Place(engine.dialect, found.path), dims)
     else:
@@ -65,7 +66,8 @@ def uninstall_script(
 
 def steps_script(dialect: str, dims: Any = None, k: Any = None) -> str:
     """One iteration's statements, as a script."""
-    dims, k = _dims(dims), read_value("k", parsing.whole(1, MAX_CLUSTERS), 3 if k is None else k)
+    dims = _dims(dims)
+    k = read_value("k", parsing.whole(1, MAX_CLUSTERS), 3 if k is None else k)
     check_size(k, dims)
     return example_steps(_place(dialect, None).dialect, names.numbered("x", dims), k)
 

@@ -75,7 +75,8 @@ class JobFile:
             document = tomllib.loads(path.read_text("utf-8-sig"))
             document = {key.replace("-", "_"): value for key, value in document.items()}
             _check_keys(document, ["url", "models", *SETTINGS])
-            url, models = document.pop("url", None), document.pop("models", None)
+            url = document.pop("url", None)
+            models = document.pop("models", None)
             if not isinstance(url, str | None):
                 raise InputError("Put the url in quotes.")
             if not isinstance(models, dict) or not models:
@@ -114,7 +115,8 @@ class JobFile:
         value = os.environ.get(found[1])
         if not value:
             raise InputError(f"{self.path} uses the variable {found[1]}, which is not set.")
-        before, after = found.string[: found.start()], found.string[found.end() :]
+        before = found.string[: found.start()]
+        after = found.string[found.end() :]
         return quote(value, safe="") if "://" in before and "@" in after else value
 
 

@@ -22,7 +22,8 @@ def list_models(engine: Engine, schema: str | None) -> list[StoredModel]:
 
 def show(store: Store, model: Model) -> StoredModel:
     """Describe a model, with the figures of its last good run."""
-    runs, last = list_runs(store, model.name), last_success(store, model.name)
+    runs = list_runs(store, model.name)
+    last = last_success(store, model.name)
     figures = {c.id: (c.size, c.sse) for c in last.clusters} if last else {}
     clusters = []
     for i, label in enumerate(model.labels, 1):
@@ -89,7 +90,8 @@ def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:
 
 def _recorded(engine: Engine, schema: str | None, name: str) -> tuple[Store, str]:
     """A model's stored spelling, even if none of its runs has succeeded."""
-    store, known = open_store(engine, schema), []
+    store = open_store(engine, schema)
+    known = []
     if store:
         tried = engine.read(f"SELECT DISTINCT model FROM {store.tables.relation('runs')}")
         known = sorted({*store.names(), *(model for (model,) in tried)})

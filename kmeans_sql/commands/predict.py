@@ -78,11 +78,13 @@ class Request:
 
     def scoring(self, engine: Engine, source: Source) -> Scoring:
         """Plan the scoring of a source. `engine` holds it, and need not be the store's."""
-        model, features = self.model, features_on(source, self.model)
+        model = self.model
+        features = features_on(source, self.model)
         # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
         weight = source.weight(model.definition)
         reader = Reader(engine.dialect, source.relation, features, weight, model.metric.unit_length)
-        key, cols = self.layout.key, [f.column for f in features]
+        key = self.layout.key
+        cols = [f.column for f in features]
         return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
 
 
@@ -117,7 +119,9 @@ def predict_rows(
     engine: Engine, request: Request, output: str | None, export: File | None, controls: Controls
 ) -> Scored:
     """Classify a table or a query. `engine` holds the rows, and need not be the store's."""
-    store, model, saved = request.store, request.model, None
+    store = request.store
+    model = request.model
+    saved = None
     source = request.rows.find(engine, model)
     scoring = request.scoring(engine, source)
     fitted_on = _fitted_on(store, model) if output else None
@@ -134,7 +138,8 @@ def predict_rows(
             if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
                 raise InputError(f"{output} is the source of {model.name}. Use another --output.")
             engine.progress(f"Classifying {source}")
-            relation, warnings = f"({scoring.rows()})", []
+            relation = f"({scoring.rows()})"
+            warnings = []
             if target:
                 warnings = _write(target, source, scoring)
                 relation = engine.written(target.table)
@@ -195,7 +200,8 @@ def predict_values(
     store: Store, model: Model, values: str | Mapping[str, Any], soft: bool
 ) -> Prediction:
     """Classify one row that the user typed."""
-    dialect, given = store.engine.dialect, _by_column(model, values)
+    dialect = store.engine.dialect
+    given = _by_column(model, values)
     row = {f.column: _cell(f, given.get(f.column)) for f in model.features}
     types = {
         f.column: dialect.text_type if f.is_text else dialect.float_type for f in model.features
@@ -246,7 +252,7 @@ def _cell(feature: Feature, value: Any) -> str | float | None:
 
 
 def _level(feature: Feature, value: Any) -> str:
-    """Engines spell numbers and flags in their own ways, such as 2.0 for 2 and 1 for true."""
+    """Match a typed value to a level, which an engine may spell as 2.0 for 2 or 1 for true."""
     if str(value) in feature.levels:
         return str(value)
     return next((v for v in feature.levels if as_number(v) == as_number(value)), str(value))

@@ -69,7 +69,8 @@ def refresh(
 
 
 def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> Refreshed:
-    store, engine = work.store, work.store.engine
+    store = work.store
+    engine = work.store.engine
     context = Context.of(engine, store.schema, work.source, work.model.definition)
     dataset, start = _read(engine, work, renew)
     fitting = Fitting.begin(dataset, start.definition, start.k, controls.tuning)
@@ -110,7 +111,8 @@ def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> 
 
 def _read(engine: Engine, work: Plan, renew: Renewal) -> tuple[Dataset, Model]:
     """Today's rows, and the stored model in their units."""
-    model, key = work.model, work.layout.key
+    model = work.model
+    key = work.layout.key
     # The key is not looked for again: a bad load must not take it out of the clusters table.
     definition = replace(model.definition, key=key)
     dataset = prepare(engine, work.source, definition, model.k, model.features, renew)
@@ -140,7 +142,8 @@ def _refit(work: Plan, fitting: Fitting, start: Model) -> tuple[Fit, Fit]:
     )
     first = next(passes)
     if start.features == work.model.features and all(first.weights):
-        engine, updated = work.store.engine, replace(start, centers=first.next_centers)
+        engine = work.store.engine
+        updated = replace(start, centers=first.next_centers)
         shifts = shifts_relation(engine.dialect, start, updated)
         if not engine.value(engine.dialect.render("moved_centers", shifts=shifts)):
             return first, replace(first, state="converged")

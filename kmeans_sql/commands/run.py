@@ -48,7 +48,8 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
     migrate(engine, store.schema)
     name = store.spelling(name)
     with logged_run(store, name, "run") as run_log, run_log.transaction(source.whole):
-        previous, definition = store.claim(name), replace(definition, model=name)
+        previous = store.claim(name)
+        definition = replace(definition, model=name)
         related = (
             previous if previous and _has_same_source(previous, definition, controls) else None
         )
@@ -122,7 +123,8 @@ def _fit(
     controls: Controls,
 ) -> Outcome:
     fitting, start, warnings = begin_fit(engine, source, definition, controls.tuning)
-    dataset, fit = fitting.dataset, fitting.finish(start)
+    dataset = fitting.dataset
+    fit = fitting.finish(start)
     model = number(name, definition, dataset.features, fit.centers, previous)
     in_use = controls.in_use or bool(previous and previous.in_use)
     model = replace(model, in_use=in_use, orders=controls.orders)

@@ -81,7 +81,8 @@ def prepare(
         features = _fillable(encode(engine, source, definition), definition)
     check_size(k, len(axes_of(features)))
     check_values(engine, source, features)
-    weight, unit_length = source.weight(definition), definition.metric == "cosine"
+    weight = source.weight(definition)
+    unit_length = definition.metric == "cosine"
     reader = Reader(engine.dialect, source.relation, features, weight, unit_length)
     statistics = measure_columns(engine, reader)
     if definition.missing == "error" and statistics.whole_rows < statistics.rows:
@@ -161,7 +162,8 @@ def check_values(engine: Engine, source: Source, features: Sequence[Feature]) ->
 
 
 def _categories(engine: Engine, source: Source, column: Column) -> tuple[str, ...]:
-    name, dialect = column.name, engine.dialect
+    name = column.name
+    dialect = engine.dialect
     shape = {"column": dialect.quote(name), "type": column.type, "count": MAX_CATEGORIES + 1}
     rows = engine.read(dialect.render("categories", relation=source.relation, **shape))
     if len(rows) > MAX_CATEGORIES:

@@ -122,7 +122,8 @@ def scale(
     The axes of the `stored` features stay if the rows agree with them to rounding. With
     `keep_scaling`, only their means and deviations follow the rows.
     """
-    dialect, axes = engine.dialect, axes_of(reader.features)
+    dialect = engine.dialect
+    axes = axes_of(reader.features)
     spreads = dialect.floats_by_dimension(
         ["total", "weight", "low", "high", "mean", "deviation"],
         [(statistics.weight, *astuple(spread)) for spread in statistics.spreads],
@@ -152,7 +153,8 @@ def scaling_sql(
 
     `unscaled` reads the `rows` with missing values at today's means, for their quartiles.
     """
-    dialect, owners = unscaled.dialect, [f for f in unscaled.features for _ in f.axes]
+    dialect = unscaled.dialect
+    owners = [f for f in unscaled.features for _ in f.axes]
     categories = [i for i, owner in enumerate(owners, 1) if isinstance(owner, Category)]
     numeric = [i for i, owner in enumerate(owners, 1) if not isinstance(owner, Category)]
     quartiles = ""

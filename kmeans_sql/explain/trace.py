@@ -21,7 +21,8 @@ from kmeans_sql.results import Placement, Result, Step, Values
 
 def observable(fitting: Fitting) -> bool:
     """Whether a fit's own weights and cost are sizes and an SSE, and worth the saved scans."""
-    dataset, metric = fitting.dataset, fitting.space.metric
+    dataset = fitting.dataset
+    metric = fitting.space.metric
     plain = metric.euclidean and not metric.unit_length and not dataset.reader.weight
     return plain and dataset.statistics.rows > fitting.space.cheap_rows
 
@@ -35,7 +36,8 @@ def trace(
     rows: bool,
 ) -> Iterator[Step]:
     """Describe each pass from its state in `fits`. `result` and `outcome` are the last pass's."""
-    final, path = outcome.model, [start, *(fit.next_centers for fit in fits)]
+    final = outcome.model
+    path = [start, *(fit.next_centers for fit in fits)]
     traced = TracedRows(fitting) if rows else None
     # A fit's cost comes from dot products, which cancel where clusters are very tight.
     observed = observable(fitting) and math.isclose(fits[-1].cost, result.sse, rel_tol=1e-9)
@@ -45,11 +47,13 @@ def trace(
             sizes = [
                 round(weight) for _, weight in sorted(zip(model.ids, fit.weights, strict=True))
             ]
-            sse, moved = fit.cost, fit.moved
+            sse = fit.cost
+            moved = fit.moved
         else:
             fitting.space.engine.progress(f"Measuring iteration {number} of {len(fits)}")
             measured = build_result(replace(outcome, model=model), None, 0)
-            sizes, sse = [cluster.size for cluster in measured.clusters], measured.sse
+            sizes = [cluster.size for cluster in measured.clusters]
+            sse = measured.sse
             moved = _moved_rows(fitting, path[number - 2], centers) if number > 1 else 0
         yield Step(
             iteration=number,
@@ -63,7 +67,7 @@ def trace(
 
 
 def _moved_rows(fitting: Fitting, earlier: Centers, later: Centers) -> float:
-    """Rows that weigh nothing are no part of a fit, but they have a cluster."""
+    """Count the rows that change cluster, with those that weigh nothing."""
     dataset = fitting.dataset
     labelled = Points(
         dataset.reader.points(weightless=True), dataset.statistics.rows, weighted=False
@@ -79,8 +83,10 @@ class TracedRows:
     """The rows of a small table, in the order of their key."""
 
     def __init__(self, fitting: Fitting) -> None:
-        dataset, self._space = fitting.dataset, fitting.space
-        key, cols = dataset.key.columns, fitting.definition.cols
+        dataset = fitting.dataset
+        self._space = fitting.space
+        key = dataset.key.columns
+        cols = fitting.definition.cols
         aliases = numbered("o", len(key) + len(cols))
         sources = (f"source.{dataset.engine.dialect.quote(name)}" for name in (*key, *cols))
         rows = Points(dataset.reader.rows(dict(zip(aliases, sources, strict=True))), 0)
@@ -133,7 +139,8 @@ def write_steps(path: Path, steps: Sequence[Step]) -> None:
 
 
 def _sheet(step: Step) -> Sheet:
-    cols, ids = list(step.centers[0]), range(1, len(step.centers) + 1)
+    cols = list(step.centers[0])
+    ids = range(1, len(step.centers) + 1)
     lines: list[list[object]] = [[i, *step.centers[i - 1].values()] for i in ids]
     marked = set()
 

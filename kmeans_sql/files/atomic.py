@@ -16,7 +16,8 @@ Replacing = Callable[[Path], AbstractContextManager[Path]]
 def check_destination(path: Path) -> None:
     """Refuse a path that cannot become a file, so that a caller can find out before working."""
     try:
-        in_folder, irregular = path.parent.is_dir(), path.exists() and not path.is_file()
+        in_folder = path.parent.is_dir()
+        irregular = path.exists() and not path.is_file()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
     if not in_folder:

@@ -96,14 +96,16 @@ def _header_index(rows: Sequence[Row], place: str) -> int:
     left = min(row.filled[0] for row in rows)
     index = 0
     while width > 1 and len(rows[index].filled) == 1:
-        row, next_centers = rows[index], rows[index + 1]
+        row = rows[index]
+        next_centers = rows[index + 1]
         # pandas leaves the heading of its index empty, so ",x" above numbers is a header.
         if width == 2 and row.filled[0] > left and next_centers.numbers:
             break
         index += 1
 
     for later in range(index + 1, min(index + _TITLE_ROWS, len(rows) - 1)):
-        row, above = rows[later], rows[later - 1]
+        row = rows[later]
+        above = rows[later - 1]
         if len(row.filled) <= len(rows[index].filled):
             continue
         has_data = row.numbers or any(row.cell(i) in MISSING for i in row.filled)

@@ -115,6 +115,8 @@ def open_file(
     with in_memory() as connection:
         contents = read_file(connection, file, file.stem, options, numeric=numeric)
         engine = DuckDBEngine(connection, owned=True)
-        engine.location, engine.echo, engine.progress = str(file), watcher.echo, watcher.progress
+        engine.location = str(file)
+        engine.echo = watcher.echo
+        engine.progress = watcher.progress
         with engine.deadline.after(watcher.deadline.seconds):
             yield OpenFile(engine, dotted([file.stem]), contents)

@@ -117,7 +117,7 @@ def _separators(mark: str | None) -> str:
 
 
 def _replaced(sql: str, changes: dict[str, str]) -> str:
-    """Several times faster than translate(), which builds its table anew for each row."""
+    """SQL for nested replace() calls, which are several times faster than translate()."""
     for old, new in changes.items():
         sql = f"replace({sql}, {literal(old)}, '{new}')" if old else sql
     return sql

@@ -57,8 +57,10 @@ class TypedTable:
 
     def create(self) -> list[str]:
         """Create the table, and return what the user should know about it."""
-        chosen, notes = self._create_typed(), list(self.grid.notes)
-        total, label = find_total(self.target.connection, self.target.table), self.grid.label
+        chosen = self._create_typed()
+        notes = list(self.grid.notes)
+        total = find_total(self.target.connection, self.target.table)
+        label = self.grid.label
         if total and total.adds_up:
             chosen = self._create_without(total)
             notes.append(
@@ -96,7 +98,7 @@ class TypedTable:
         return chosen
 
     def _create_without(self, total: Total) -> dict[Column, Spelling]:
-        """Start again, since the label may be all that made a column of keys or dates text."""
+        """Create the table anew without its total, whose label may have made a column text."""
         (column,) = (column for column in self.columns if column.name == total.column)
         others = f"trim({_cell(column)}) IS DISTINCT FROM {literal(total.label)}"
         self.cells = f"(FROM {self.cells} WHERE {others}) AS cells"
@@ -173,7 +175,8 @@ class TypedTable:
 
     def _create(self, chosen: dict[Column, Spelling], bare: Collection[Column] = ()) -> None:
         fail = f"error({literal(_MISFIT)})"
-        values, blanks = [], []
+        values = []
+        blanks = []
         for column, spelling in chosen.items():
             if spelling is EMPTY and not self.grid.header.cell(column.position):
                 # Spreadsheets pad rows with empty columns. Check them, but do not keep them.

@@ -75,7 +75,8 @@ def write_file(
             path, [_sheet(connection, name, query) for name, query in queries.items()], place
         )
         return []
-    query, notes = next(iter(queries.values())), []
+    query = next(iter(queries.values()))
+    notes = []
     if suffix != ".parquet" and (inert := _without_formulas(connection, query)):
         query = inert
         notes.append(
@@ -115,7 +116,9 @@ def _cell(column: str, kind: str) -> str:
 
 def _without_formulas(connection: duckdb.DuckDBPyConnection, query: str) -> str | None:
     """The query with formulas made text, if it has any. CSV has no other way to mark text."""
-    columns, tests, values = column_types(connection, query), ["false"], []
+    columns = column_types(connection, query)
+    tests = ["false"]
+    values = []
     for name, kind in columns.items():
         value = identifier(name)
         if kind.startswith(("VARCHAR", "ENUM")):
@@ -192,7 +195,7 @@ def _write_sheet(workbook: Any, sheet: Sheet) -> None:
 
 
 def _is_excel_number(value: object) -> bool:
-    """Excel keeps 15 digits, so an exact number with more, such as a long key, goes as text."""
+    """Whether Excel's 15 digits hold the number. One with more, such as a key, goes as text."""
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int | Decimal):

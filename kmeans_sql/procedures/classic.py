@@ -40,7 +40,8 @@ def classic_installer(place: Place, dims: int = 2) -> Script:
             "Lower --dims, or use `kmeans-sql run`."
         )
     dist, name = names = classic_names(dialect, dims)
-    xs, max_k = numbered("x", dims), min(MAX_CLUSTERS, MAX_COORDINATES // dims)
+    xs = numbered("x", dims)
+    max_k = min(MAX_CLUSTERS, MAX_COORDINATES // dims)
     a, b = (["x1", "y1"], ["x2", "y2"]) if dims == 2 else (numbered("a", dims), numbered("b", dims))
 
     procedure = place.render(
@@ -113,7 +114,8 @@ def as_pattern(sql: str) -> str:
     pattern = ""
     while FIRST in sql:
         one, other = sorted(STAND_INS, key=sql.index)
-        start, second = sql.index(one), sql.index(other)
+        start = sql.index(one)
+        second = sql.index(other)
         end = sql.rindex(one, 0, second) + 1
         # What lies between two copies closes the first, separates them and opens the second.
         closing, separator, opening = re.split(r"(,\s*|\s+)", sql[end:second], maxsplit=1)

@@ -39,10 +39,14 @@ def check_dialect(dialect: Dialect) -> None:
 
 def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) -> Script:
     """Compile a model's refresh. It refuses to work once the model's revision is another."""
-    dialect, store, model, key = target.dialect, target.store, target.model, target.layout.key
+    dialect = target.dialect
+    store = target.store
+    model = target.model
+    key = target.layout.key
     name = refresh_name(dialect, model.name)
     _check(target, name)
-    columns, table = _output_columns(target), target.source.table
+    columns = _output_columns(target)
+    table = target.source.table
     levels = [level for feature in model.features for level in feature.levels]
     indenter = Indenter.for_texts([model.name, *store.schema.path, *target.scored, *levels])
     moves = None
@@ -105,7 +109,8 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
 
 
 def _check(target: Target, name: str) -> None:
-    model, definition = target.model, target.model.definition
+    model = target.model
+    definition = target.model.definition
     uncompiled = {
         "--tol": definition.tol,
         "--center medoid": target.center == "medoid",
@@ -127,7 +132,9 @@ def _check(target: Target, name: str) -> None:
 
 def _upgrade(target: Target, stored_revision: str) -> dict[str, str] | None:
     """For a model as 0.1.0 stored it, its revision then and the layout that the procedure reads."""
-    store, model, layout = target.store, target.model, target.layout
+    store = target.store
+    model = target.model
+    layout = target.layout
     if stored_revision == revision_of(model, layout):
         return None
     tables = bare_tables(store.engine, store.schema, model.definition)
@@ -149,7 +156,8 @@ def _published_types(target: Target) -> dict[str, str]:
 def _narrower(target: Target) -> Iterator[tuple[str, str]]:
     """Each source column that an output holds in another type, and the test for a value that
     does not fit there."""
-    dialect, key = target.dialect, target.layout.key
+    dialect = target.dialect
+    key = target.layout.key
     places = {"clusters": target.published}
     if key and target.outputs["moves"].ours:
         places["moves"] = dict(zip(key, moves_key(key), strict=True))
@@ -174,7 +182,7 @@ def _output_columns(target: Target) -> dict[str, list[str]]:
 
 
 def _errors(target: Target) -> dict[str, str]:
-    """Those that begin with a space follow the name of a table or of a column."""
+    """The messages. One that begins with a space follows the name of a table or a column."""
     name = target.model.name
     again = "`kmeans-sql install --model` again."
     return {

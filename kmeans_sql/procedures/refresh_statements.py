@@ -63,7 +63,9 @@ def fit_statements(
     target: Target, keep_scaling: bool, tidy: Callable[[str], str]
 ) -> dict[str, Any]:
     """From the copy of the source to each row's cluster and each cluster's size."""
-    dialect, model, spelling = target.dialect, target.model, target.spelling
+    dialect = target.dialect
+    model = target.model
+    spelling = target.spelling
     weight = target.source.weight(model.definition)
     copy = spelling.temporary("source")
     stored = Reader(dialect, copy, model.features, weight, unit_length=model.metric.unit_length)
@@ -78,7 +80,8 @@ def fit_statements(
     steps = Steps(dialect, xs, assign(kernel, metric, points, carry), bool(weight))
     compress = ""
     if spelling.prunes and metric.euclidean:
-        pruned, bound = spelling.temporary("fold"), spelling.variable("margin")
+        pruned = spelling.temporary("fold")
+        bound = spelling.variable("margin")
         steps = Steps(dialect, xs, assign(kernel, metric, pruned, ["w"]), weighted=True)
         compress = steps.compress(assign_with_rival(kernel, metric, pruned, ["w"], bound))
     labels = [spelling.label.format(id=order) for order in ids]
@@ -103,10 +106,12 @@ def fit_statements(
 
 def move_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, str]:
     """From the published rows and the next to the rows of the moves table."""
-    dialect, key = target.dialect, target.layout.key
+    dialect = target.dialect
+    key = target.layout.key
     published = [target.published[column] for column in key]
     keys = list(map(dialect.quote, published))
-    before, after = target.own_rows("clusters"), target.spelling.temporary("scored")
+    before = target.own_rows("clusters")
+    after = target.spelling.temporary("scored")
     changes = target.spelling.temporary("changes")
     statements = {
         "repeated_before": dialect.render("repeated", relation=before, names=keys),
@@ -121,7 +126,8 @@ def move_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, str
 
 def _update(target: Target, steps: Steps) -> str:
     """A row for each cluster that has points: `cluster`, its `weight` and its next centre."""
-    dialect, xs = steps.dialect, steps.xs
+    dialect = steps.dialect
+    xs = steps.xs
     if target.center == "mean":
         update = steps.update(steps.assigned)
     else:

@@ -20,7 +20,8 @@ from kmeans_sql.store.layout import Layout
 from kmeans_sql.store.runs import last_success
 
 #: The gates of a refresh whose model does not set them.
-DEFAULT_SHRINK, DEFAULT_DRIFT = 0.2, 3.0
+DEFAULT_SHRINK = 0.2
+DEFAULT_DRIFT = 3.0
 REFUSED = "Refused, and nothing was published: "
 PUBLISHED_ON = ". The last published result is of "
 _TYPICAL = ("earlier_rows", "earlier_nonzero", "earlier_size", "nonzero", "size")
@@ -103,9 +104,13 @@ class Baseline:
     @classmethod
     def read(cls, model: Model, published: Output, outcome: Outcome, limits: Definition) -> Self:
         """Read what the gates compare with, from the published tables and the model."""
-        store, dataset, columns = published.store, outcome.dataset, None
-        engine, layout = store.engine, store.layout(model.name)
-        dialect, last = engine.dialect, last_success(store, model.name)
+        store = published.store
+        dataset = outcome.dataset
+        columns = None
+        engine = store.engine
+        layout = store.layout(model.name)
+        dialect = engine.dialect
+        last = last_success(store, model.name)
         if published.ours:
             relations = dataset.source.relation, layout, engine.written(published.table)
             if typical := typical_sql(dialect, limits, dataset.features, *relations):
@@ -141,7 +146,8 @@ class Gates:
         given = any(getattr(self.limits, gate) is not None for gate in GATES)
         if not (given or moves.key_lost):
             return
-        dialect, refit = self.engine.dialect, self.refit
+        dialect = self.engine.dialect
+        refit = self.refit
         turnover = None
         if moves.changes and moves.gone_rows:
             turnover = f"({dialect.render('gates/turnover', changes=moves.changes.sql)})"
@@ -179,7 +185,9 @@ class Gates:
         }
 
     def _clusters(self, result: Result) -> str:
-        dialect, refit, held = self.engine.dialect, self.refit, self.baseline.sizes
+        dialect = self.engine.dialect
+        refit = self.refit
+        held = self.baseline.sizes
         attracted = dict(zip(refit.start.ids, refit.attracted, strict=True)) if refit else {}
         labels = refit.start.labels if refit else result.fitted.labels
         types = {"cluster_id": "INTEGER", "label": dialect.text_type, "row_count": "BIGINT"}

@@ -36,7 +36,9 @@ class Moves:
 def compare(outcome: Outcome, published: Output | None) -> Moves:
     """Find who moved, before `published` is replaced. That is None if it is not comparable."""
     dataset = outcome.dataset
-    engine, source, key = dataset.engine, dataset.source, dataset.key.columns
+    engine = dataset.engine
+    source = dataset.source
+    key = dataset.key.columns
     if not key:
         return Moves(obstacle=f"{source} has no key", keyless=True)
     engine.progress("Comparing with the earlier clusters")
@@ -47,7 +49,8 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
     if published is None or not comparable:
         return Moves(obstacle="there are no earlier clusters with a unique key to compare with")
     columns = {column: outcome.columns()[column] for column in key}
-    before, keys = engine.written(published.table), [*map(engine.dialect.quote, columns.values())]
+    before = engine.written(published.table)
+    keys = [*map(engine.dialect.quote, columns.values())]
     select = engine.dialect.render(
         "packed_moves" if _packs(outcome, before, keys[0]) else "moves",
         before=before,
@@ -62,7 +65,8 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
 
 def _packs(outcome: Outcome, before: str, published_key: str) -> bool:
     """Whether the key is one integer, so dense that a word of 64 holds several of a cluster."""
-    dataset, engine = outcome.dataset, outcome.dataset.engine
+    dataset = outcome.dataset
+    engine = outcome.dataset.engine
     key, *others = map(dataset.source.column, dataset.key.columns)
     if others or key.kind != "number" or not engine.dialect.packs_keys:
         return False
@@ -78,9 +82,11 @@ def _packs(outcome: Outcome, before: str, published_key: str) -> bool:
 
 
 def _had_unique_key(published: Output, outcome: Outcome) -> bool:
-    """The last run has often shown it already, by counting moves or by finding the key itself."""
-    store, engine = published.store, published.store.engine
-    last, stored = last_success(store, published.model), store.load(published.model)
+    """Whether the published rows have a unique key. The last run has often shown that."""
+    store = published.store
+    engine = published.store.engine
+    last = last_success(store, published.model)
+    stored = store.load(published.model)
     if last and stored:
         found_key = last.command == "run" and not stored.definition.key
         if found_key or last.moved_rows is not None:
@@ -97,7 +103,8 @@ def next_moves(output: Output, moves: Moves, outcome: Outcome) -> tuple[str, int
     With no moves the last list stays, so that a retry does not erase it. Where the moves are not
     known the table is emptied, so that no reader takes an old list for this run's.
     """
-    engine, key = outcome.dataset.engine, outcome.dataset.key.columns
+    engine = outcome.dataset.engine
+    key = outcome.dataset.key.columns
     if moves.changes and (moves.changes.rows or not output.ours):
         return moves_rows(engine.dialect, moves.changes.sql, key), moves.changes.rows
     if output.ours and not moves.changes:
@@ -110,7 +117,8 @@ def no_moves(
     dialect: Dialect, clusters: str, key: Sequence[str], names_there: Sequence[str]
 ) -> str:
     """A query for no rows, with the columns of the moves table that goes with a clusters table."""
-    none, keys = f"(SELECT * FROM {clusters} WHERE 1 = 0)", [*map(dialect.quote, names_there)]
+    none = f"(SELECT * FROM {clusters} WHERE 1 = 0)"
+    keys = [*map(dialect.quote, names_there)]
     empty = dialect.render("moves", before=none, after=none, keys=keys)
     return moves_rows(dialect, f"(\n{empty}\n)", key)
 

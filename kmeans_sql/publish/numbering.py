@@ -22,7 +22,8 @@ def resolve_numbering(definition: Definition, k: int | None) -> Definition:
         return definition
     column, _, direction = definition.order_by.rpartition(":")
     if direction.lower() not in ("asc", "desc") or definition.order_by in definition.cols:
-        column, direction = definition.order_by, "asc"
+        column = definition.order_by
+        direction = "asc"
     column = names.match(column, definition.cols, "column", "--cols")
     return replace(definition, order_by=f"{column}:{direction.lower()}")
 
@@ -85,7 +86,7 @@ def _rank(features: Sequence[Feature], center: Center, column: str) -> float:
 
 
 def _check_ranking(features: Sequence[Feature], ordered: Sequence[Center]) -> None:
-    """Labels imply a ranking, so every feature must agree with the default order."""
+    """Refuse labels, which imply a ranking, unless every feature agrees on the order."""
     for feature in features:
         ranks = (_rank(features, center, feature.column) for center in ordered)
         if not isinstance(feature, Category) and any(a > b for a, b in pairwise(ranks)):
@@ -104,7 +105,8 @@ def cheapest_matching(costs: Sequence[Sequence[float]]) -> list[int]:
     for newcomer in range(size):
         reach = [cost - paid for cost, paid in zip(costs[newcomer], price, strict=True)]
         via = [newcomer] * size
-        unvisited, visited = set(range(size)), []
+        unvisited = set(range(size))
+        visited = []
         while (column := min(unvisited, key=lambda c: (reach[c], c))) in row_of:
             unvisited.remove(column)
             visited.append(column)
@@ -112,7 +114,8 @@ def cheapest_matching(costs: Sequence[Sequence[float]]) -> list[int]:
             base = reach[column] - costs[row][column] + price[column]
             for other in unvisited:
                 if (length := base + costs[row][other] - price[other]) < reach[other]:
-                    reach[other], via[other] = length, row
+                    reach[other] = length
+                    via[other] = row
         for passed in visited:
             price[passed] += reach[passed] - reach[column]
         while True:

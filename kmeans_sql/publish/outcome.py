@@ -55,7 +55,8 @@ class Outcome:
 
     def layout(self) -> Layout:
         """What the model must remember of its source's columns."""
-        source, key = self.dataset.source, self.dataset.key.columns
+        source = self.dataset.source
+        key = self.dataset.key.columns
         return Layout.of(source, key, self.model.definition, self.context)
 
     def rows(self, columns: Mapping[str, str] | None = None) -> str:
@@ -67,7 +68,9 @@ class Outcome:
 
 def build_result(outcome: Outcome, written: Table | None, started: float) -> Result:
     """The result's figures. `written` is a table of `outcome.rows()`, if there is one."""
-    dataset, model, fit = outcome.dataset, outcome.model, outcome.fit
+    dataset = outcome.dataset
+    model = outcome.model
+    fit = outcome.fit
     sizes = confirmed_sizes(dataset, model, fit, written)
     medoids = _medoids(outcome) if model.definition.center == "medoid" else {}
     ending = [_ENDINGS[fit.state].format(model.definition)] if fit.state in _ENDINGS else []
@@ -97,7 +100,8 @@ def build_result(outcome: Outcome, written: Table | None, started: float) -> Res
 
 def _medoids(outcome: Outcome) -> dict[int, dict[str, Any]]:
     """The key of the row at each centre, the least one where rows are equal."""
-    key, engine = outcome.dataset.key.columns, outcome.dataset.engine
+    key = outcome.dataset.key.columns
+    engine = outcome.dataset.engine
     if not key:
         return {}
     aliases = names.numbered("key", len(key))
@@ -153,7 +157,8 @@ def read_sizes(engine: Engine, scored: str, weight: str | None = None) -> Sizes:
 
 def confirmed_sizes(dataset: Dataset, model: Model, fit: Fit, table: Table | None) -> Sizes:
     """The clusters' sizes, once the source and any written `table` agree with the fit."""
-    engine, weight = dataset.engine, dataset.reader.weight
+    engine = dataset.engine
+    weight = dataset.reader.weight
     written = read_sizes(engine, engine.written(table)) if table else {}
     if written and not weight and _agree(written, dataset, model, fit.weights):
         return written
@@ -175,7 +180,7 @@ def _agree(sizes: Sizes, dataset: Dataset, model: Model, weights: Sequence[float
 
 
 def _source_changed(sizes: Sizes, dataset: Dataset, model: Model, fit: Fit) -> bool:
-    """Scoring can round a near tie otherwise than the fit did, so the fit's own pass decides."""
+    """Whether the rows have changed. A pass decides: scoring can round a near tie otherwise."""
     space = space_for(dataset, model.definition, Tuning())
     (again,) = space.rule.update(space, dataset.points, [fit.centers], False)
     total = sum(_counts(sizes).values())

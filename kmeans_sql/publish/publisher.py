@@ -37,8 +37,11 @@ class Publisher:
 
     def publish(self, started: float) -> tuple[Result, Moves]:
         """Write the tables and the model, or raise and leave the transaction to undo that."""
-        engine, outcome, clusters = self.store.engine, self.outcome, self.outputs["clusters"]
-        layout, role = outcome.layout(), outcome.context.limited_role
+        engine = self.store.engine
+        outcome = self.outcome
+        clusters = self.outputs["clusters"]
+        layout = outcome.layout()
+        role = outcome.context.limited_role
         moves = self._compare(layout)
         if self.gates and moves.key_lost:
             # A unique index on the table would refuse the rows first, and less clearly.
@@ -103,12 +106,15 @@ class Publisher:
 
         A table that appears later stops a subscriber until it is made there too.
         """
-        store, outcome, clusters = self.store, self.outcome, self.outputs["clusters"]
+        store = self.store
+        outcome = self.outcome
+        clusters = self.outputs["clusters"]
         published = [outcome.columns()[column] for column in key]
         unique = outcome.dataset.has_unique_key
         store.engine.identify_rows(clusters.table, published if unique else ())
         if unique and "moves" not in self.outputs:
-            name, source = table_name(clusters.model, "moves"), outcome.dataset.source
+            name = table_name(clusters.model, "moves")
+            source = outcome.dataset.source
             output = plan_output(store, clusters.model, "moves", name, source, replace=False)
             rows = no_moves(store.engine.dialect, store.engine.sql(clusters.table), key, published)
             self._write(output, rows, 0, moves_key(key))

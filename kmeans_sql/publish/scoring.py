@@ -34,7 +34,8 @@ def score(
     dialect = reader.dialect
     aliases = names.numbered("o", len(columns))
     carry = {a: f"source.{dialect.quote(c)}" for a, c in zip(aliases, columns, strict=True)}
-    metric, gaps = model.metric, not reader.complete
+    metric = model.metric
+    gaps = not reader.complete
     if kernel is None:
         work = workload(dialect, metric, [model.centers], gaps=gaps)
         kernel = dialect.kernels(dialect).with_columns(work)
@@ -77,7 +78,8 @@ class Scoring:
         scored = score(self.model, self.reader, self.columns())
         if not self.soft:
             return scored
-        dialect, shown = self.reader.dialect, [*self.columns().values(), *SCORE_COLUMNS]
+        dialect = self.reader.dialect
+        shown = [*self.columns().values(), *SCORE_COLUMNS]
         columns = dict(zip(names.numbered("o", len(shown)), shown, strict=True))
         carry = {alias: f"source.{dialect.quote(name)}" for alias, name in columns.items()}
         again = replace(self.reader, relation=f"({scored})", features=self.features(), weight=None)

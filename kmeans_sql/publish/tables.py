@@ -36,7 +36,8 @@ class Output:
         A new table is no more public than the `origin` of its rows, or than the table that it
         is `like`. An existing one keeps all that its owner has attached to it.
         """
-        engine, withheld = self.store.engine, []
+        engine = self.store.engine
+        withheld = []
         if self.exists:
             engine.replace_table(self.table, select)
         else:
@@ -115,7 +116,8 @@ def describe_withheld(statements: Sequence[str]) -> list[str]:
 
 def outputs_of(store: Store, model: str) -> list[Output]:
     """The tables that the model wrote and that are still as it wrote them."""
-    engine, found = store.engine, []
+    engine = store.engine
+    found = []
     schemas = {_spelling(store, schema): schema for schema in (*engine.schemas(), store.schema)}
     columns = "table_schema, table_name, table_role"
     for place, name, role in sorted(store.tables.select("tables", columns, {"model": model})):
@@ -127,7 +129,8 @@ def outputs_of(store: Store, model: str) -> list[Output]:
 
 def writer_of(store: Store, table: Table) -> tuple[str, str] | None:
     """The model that wrote an existing table, and its role. Other columns mean another table."""
-    columns, match = "model, table_role, column_names", _entry(store, table)
+    columns = "model, table_role, column_names"
+    match = _entry(store, table)
     for model, role, written in store.tables.select("tables", columns, match):
         if not table.is_view and written == _column_names(store, table):
             return model, role
@@ -139,7 +142,7 @@ def _entry(store: Store, table: Table) -> dict[str, str]:
 
 
 def _spelling(store: Store, schema: Schema) -> str:
-    """The store's own schema has no name, so that it can be renamed or restored elsewhere."""
+    """A schema as the store records it. Its own has no name, so that it can be renamed."""
     return "" if schema == store.schema else dotted(schema.label)
 
 

@@ -36,7 +36,8 @@ def rulers_of(sample: Sample) -> list[Ruler]:
     rulers = []
     for i, feature in enumerate(features):
         # Rows of one level are spread a little, or they would hide each other.
-        jitter, width = random.Random(i), 0.25 * feature.is_text
+        jitter = random.Random(i)
+        width = 0.25 * feature.is_text
         places = [
             [_place(feature, point[i]) + jitter.uniform(-width, width) for point in group]
             for group in points
@@ -92,7 +93,8 @@ def _gaps(ruler: Ruler) -> list[float]:
 
 def label_axis(axis: Axis, ruler: Ruler, most: int = 7, slant: bool = False) -> None:
     """Name the axis, and give it at most about so many marks. `slant` long levels."""
-    feature, name = ruler.feature, shortened(ruler.feature.column, 28)
+    feature = ruler.feature
+    name = shortened(ruler.feature.column, 28)
     places = [*ruler.centers, *(place for group in ruler.points for place in group)]
     if feature.is_text:
         levels = list(enumerate(feature.levels))[:: math.ceil(len(feature.levels) / 12)]

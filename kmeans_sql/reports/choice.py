@@ -33,13 +33,16 @@ _SCORES = {
     "cv": ("Cross-validation: held-out error", "cv"),
     "hierarchy": ("Hierarchy: the largest step", "hierarchy"),
 }
-_LINE, _PICK, _BAND = colour(1), colour(6), "#fdeec9"
+_LINE = colour(1)
+_PICK = colour(6)
+_BAND = "#fdeec9"
 
 
 def plot_choice(path: Path, fitting: Fitting, fits: Mapping[int, Centers], choice: Choice) -> None:
     """Draw the scores against k. `fits` has the centres for each k that was scored."""
     fitting.dataset.engine.progress(f"Drawing {path}")
-    scores, recommended_k = choice.to_dict()["scores"], choice.recommended_k
+    scores = choice.to_dict()["scores"]
+    recommended_k = choice.recommended_k
     curves = {
         name: curve
         for name in _SCORES
@@ -85,7 +88,8 @@ def _scatters(
     pair = [rulers.index(r) for r in telling_pairs(rulers, 1)[0]] if len(rulers) > 1 else [0]
     grid = cell.subgridspec(math.ceil(len(views) / 5), 5)
     for place, (k, view) in enumerate(views.items()):
-        axes, shown = figure.add_subplot(grid[place]), [view[i] for i in pair]
+        axes = figure.add_subplot(grid[place])
+        shown = [view[i] for i in pair]
         if len(shown) == 1:
             lanes(axes, shown[0], zoom=0.4)
         else:
@@ -101,7 +105,8 @@ def _scatters(
 
 def _rulers(fitting: Fitting, centers: Centers) -> list[Ruler]:
     """The coreset's points, by cluster. Colours run from the lowest centre to the highest."""
-    engine, points = fitting.dataset.engine, fitting.coresets.small
+    engine = fitting.dataset.engine
+    points = fitting.coresets.small
     centers = tuple(sorted(centers, key=sum))
     unweighted = Points(points.sql, points.rows, weighted=False)
     assigned = engine.scratch(fitting.space.assign(unweighted, centers, ["h"])).sql

@@ -17,7 +17,8 @@ from kmeans_sql.store.runs import Run, read_runs
 
 #: A cluster's number, or None for a row that is new or gone.
 Place = int | None
-MAX_FLOWS, MAX_RUNS = 8, 31
+MAX_FLOWS = 8
+MAX_RUNS = 31
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Facts:
 
 def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None) -> Facts:
     """Read the facts. Call this inside a transaction, so that all the tables are of one run."""
-    engine, table = store.engine, store.engine.written(clusters)
+    engine = store.engine
+    table = store.engine.written(clusters)
     counts = read_sizes(engine, table)
     sizes = {cluster_id: size.rows for cluster_id, size in counts.items()}
     skipped = sizes.pop(None, 0)
@@ -49,7 +51,8 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
         )
     names = output_columns(store.layout(model.name).published)
     reader = read_scored(engine.dialect, table, model, names)
-    axes, weighted = axes_of(model.features), bool(model.definition.weight)
+    axes = axes_of(model.features)
+    weighted = bool(model.definition.weight)
     # A refresh by 0.1.0 left the stored means as they were. But weights are not published.
     if not weighted:
         pairs = zip(axes, measure_columns(engine, reader).spreads, strict=True)

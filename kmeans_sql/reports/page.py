@@ -25,7 +25,8 @@ FULL_BAR = 2.5
 
 def page(facts: Facts, scores: Scores) -> str:
     """Render the report as HTML."""
-    model, definition = facts.model, facts.model.definition
+    model = facts.model
+    definition = facts.model.definition
     noun = "customer" if model.orders else "row"
     picture = render(scatter(facts.sample, model.labels), "svg")
     environment = jinja2.Environment(
@@ -117,7 +118,8 @@ class Overall:
 
     def trait(self, values: Sequence[float]) -> Trait:
         """Compare a centre's values with those of all rows."""
-        shown, axis = self.show(values), 0
+        shown = self.show(values)
+        axis = 0
         if isinstance(self.feature, Category):
             axis = self.feature.levels.index(shown)
         deviation = self.deviations[axis]
@@ -129,8 +131,10 @@ class Overall:
             return f"{percent(self.means[axis])} of all are {self.feature.levels[axis]}"
         # The mean of logarithms is not what a reader would get by averaging the column.
         usual = "the average of" if self.feature.kind == "number" else "the typical"
-        average, side = f"{usual} {self.show(self.means)}", "above" if offset > 0 else "below"
-        value, mean = self.feature.decode(values), self.feature.decode(self.means)
+        average = f"{usual} {self.show(self.means)}"
+        side = "above" if offset > 0 else "below"
+        value = self.feature.decode(values)
+        mean = self.feature.decode(self.means)
         if abs(offset) < 0.1 or self.show(self.means) == self.show(values):
             return f"close to {average}"
         # A ratio says little of a column with negative values, or one that is far from zero.
@@ -156,7 +160,9 @@ def overall_of(facts: Facts) -> list[Overall]:
 
 def cards_of(facts: Facts) -> list[Card]:
     """A card for each segment."""
-    model, overall, cards = facts.model, overall_of(facts), []
+    model = facts.model
+    overall = overall_of(facts)
+    cards = []
     for i, (label, group) in enumerate(zip(model.labels, facts.sample.groups, strict=True), 1):
         values = unscaled(model.features, group.center)
         traits = [column.trait(own) for column, own in zip(overall, values, strict=True)]

@@ -41,7 +41,8 @@ def plot_extra(path: File, place: Replacing) -> Callable[[Outcome, Result], None
         from kmeans_sql.reports.scatter import scatter
         from kmeans_sql.reports.style import save
 
-        engine, model = outcome.dataset.engine, outcome.model
+        engine = outcome.dataset.engine
+        model = outcome.model
         engine.progress(f"Drawing {destination}")
         columns = output_columns(model.definition.cols)
         needed = ", ".join([*map(engine.dialect.quote, columns.values()), "cluster_id"])

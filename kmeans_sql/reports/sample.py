@@ -18,7 +18,8 @@ from kmeans_sql.model import Model
 from kmeans_sql.names import numbered
 
 #: The rows of a sample. Clusters share them by size, but none gets fewer than the minimum.
-ROWS, MIN_CLUSTER_ROWS = 2_000, 30
+ROWS = 2_000
+MIN_CLUSTER_ROWS = 30
 #: A wide table gives fewer rows, so that they hold no more values than this.
 MAX_VALUES = 100_000
 #: Every pair of points is compared, so an estimate uses about this many.
@@ -118,12 +119,13 @@ def _is_fair(drawn: Mapping[Center, float], size: int, chance: float) -> bool:
     """Whether the points are about as many as expected, and stand for about all the rows."""
     if chance == 1:
         return True
-    expected, error = size * chance, abs(sum(drawn.values()) / size - 1)
+    expected = size * chance
+    error = abs(sum(drawn.values()) / size - 1)
     return len(drawn) > expected / 3 and error < 4 / math.sqrt(expected)
 
 
 def _among_its_rows(group: Group) -> Group:
-    """A cosine centre is only a direction. Place it as far out as the cluster's rows are."""
+    """Place a cosine centre, which is only a direction, as far out as its rows are."""
     lengths = [math.hypot(*point) for point in group.points]
     length = fmean(lengths, group.weights) if lengths else 1.0
     return replace(group, center=tuple(length * x for x in group.center))
@@ -149,7 +151,8 @@ def score_sample(engine: Engine, model: Model, sample: Sample) -> Scores:
         factor = group.size / (sum(weights) or 1)
         for point, weight in zip(group.points, weights, strict=False):
             rows.append([len(rows) + 1, weight * factor, *model.metric.project(point)])
-    xs, dialect = numbered("x", len(model.centers[0])), engine.dialect
+    xs = numbered("x", len(model.centers[0]))
+    dialect = engine.dialect
     types = {"id": "INTEGER", **dict.fromkeys(["w", *xs], dialect.float_type)}
     space = Space(engine, model.metric, Mean(), xs, Tuning())
     points = space.keep(dialect.render("typed_rows", types=types, rows=rows))

@@ -16,7 +16,8 @@ from kmeans_sql.reports.sample import Sample
 from kmeans_sql.reports.style import canvas, colour, counted, marker, shortened
 
 #: With more clusters than these, there is no room for a legend, or for numbers at the centres.
-MAX_LEGEND, MAX_NUMBERS = 30, 60
+MAX_LEGEND = 30
+MAX_NUMBERS = 60
 #: Inches, by the number of columns.
 _SIZES = {1: (8, 3.6), 2: (8, 4.8), 3: (10.5, 6.2), 4: (10, 7.2)}
 
@@ -32,7 +33,8 @@ def scatter(sample: Sample, labels: Sequence[str], name: str | None = None) -> F
     entries = [_entry(i, label, sample.groups[i - 1].size) for i, label in listed] + ["Centre"]
     across = min(len(entries), int(width / (0.6 + 0.075 * max(map(len, entries)))))
     lines = math.ceil(len(entries) / across)
-    across, height = math.ceil(len(entries) / lines), height + 0.22 * lines
+    across = math.ceil(len(entries) / lines)
+    height = height + 0.22 * lines
     title = f"{shortened(name, 45)}: {counted(len(labels), 'cluster')}" if name else ""
     with canvas(width, height, title, caption(sample)) as figure:
         if len(rulers) == 1:
@@ -57,7 +59,8 @@ def _entry(cluster_id: int, label: str, size: int) -> str:
 
 def caption(sample: Sample) -> str:
     """What the marks of `scatter` stand for."""
-    rows, columns = counted(sample.rows, "row"), len(sample.features)
+    rows = counted(sample.rows, "row")
+    columns = len(sample.features)
     text = f"All {rows}" if sample.whole else f"A sample of the {rows}, from every cluster"
     if columns > 3:
         text += f", by the most telling pairs of the {columns} columns"
@@ -116,7 +119,8 @@ def _is_hidden(
 
 def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:
     """Draw one column, with a lane for each cluster."""
-    jitter, ids = random.Random(0), range(1, len(ruler.centers) + 1)
+    jitter = random.Random(0)
+    ids = range(1, len(ruler.centers) + 1)
     heights = [[i + jitter.uniform(-0.3, 0.3) for _ in ruler.points[i - 1]] for i in ids]
     draw(axes, [ruler.points, heights], [ruler.centers, ids], zoom, numbers=False)
     label_axis(axes.xaxis, ruler, slant=True)
@@ -125,7 +129,7 @@ def lanes(axes: Axes, ruler: Ruler, zoom: float = 1) -> None:
 
 
 def _box(figure: Figure, rulers: Sequence[Ruler]) -> None:
-    """Depth is hard to judge on paper, so the box comes with its three flat views."""
+    """Draw three columns as a box, with its three flat views to judge depth by."""
     grid = figure.add_gridspec(3, 2, width_ratios=(2.3, 1))
     box: Any = figure.add_subplot(grid[:, 0], projection="3d", computed_zorder=False)
     draw(box, [r.points for r in rulers], [r.centers for r in rulers])

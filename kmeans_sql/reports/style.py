@@ -13,14 +13,17 @@ from matplotlib.figure import Figure
 
 from kmeans_sql.files.atomic import Replacing, replacing
 
-INK, MUTED, RULE = "#1c2430", "#5b6675", "#e3e7ec"
+INK = "#1c2430"
+MUTED = "#5b6675"
+RULE = "#e3e7ec"
 #: Okabe and Ito's colours come first: they stay apart under colour blindness.
 _COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#7b5cc4", "#a3a820", "#8c5a3c", "#8a94a0"),
 )
 #: Their number shares no factor with the colours', so a pair comes back only after 90 clusters.
-_MARKERS, _GLYPHS = "os^DvP<>*", "●■▲◆▼✚◄►★"
+_MARKERS = "os^DvP<>*"
+_GLYPHS = "●■▲◆▼✚◄►★"
 _SETTINGS: dict[Any, Any] = {
     # Dollar signs in a user's names are not formulas.
     "text.parse_math": False,
@@ -88,7 +91,7 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def shortened(text: str, length: int = 40) -> str:
@@ -101,11 +104,12 @@ def shortened(text: str, length: int = 40) -> str:
 def canvas(width: float, height: float, title: str = "", subtitle: str = "") -> Iterator[Figure]:
     """A figure to draw on, with this many inches below any heading."""
     with matplotlib.rc_context(_SETTINGS):
-        total = height + _HEADING_INCHES * bool(title)
+        total = height + _HEADING_INCHES if title else height
         figure = Figure((width, total))
         if title:
             figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total))
-            left, title = 0.15 / width, shortened(title, 70)
+            left = 0.15 / width
+            title = shortened(title, 70)
             figure.text(left, 1 - 0.36 / total, title, fontsize=14, fontweight="bold")
             figure.text(left, 1 - 0.62 / total, subtitle, color=MUTED)
         yield figure

@@ -49,7 +49,8 @@ class Orders:
     @property
     def origin(self) -> str:
         """What follows FROM. It is stored, so it leaves out the name of a database file."""
-        table, quote = self.source.table, self.engine.dialect.quote
+        table = self.source.table
+        quote = self.engine.dialect.quote
         if table is None:
             return f"{self.source.relation} AS source"
         return f"{quote(*table.schema.label, table.name)} AS {quote(table.name)}"
@@ -83,7 +84,8 @@ class Orders:
         return [f"Rows {note} ({count:,})." for note, count in notes.items() if count]
 
     def _render(self, template: str) -> str:
-        dialect, roles = self.engine.dialect, self.roles
+        dialect = self.engine.dialect
+        roles = self.roles
         amount, sql_type = self._amount()
         number = dialect.as_float(amount, sql_type)
         lines = dialect.render(
@@ -103,7 +105,8 @@ class Orders:
         return self.engine.dialect.quote(self.source.column(name).name)
 
     def _date(self) -> str:
-        column, quoted = self.source.column(self.roles.date), self._quoted(self.roles.date)
+        column = self.source.column(self.roles.date)
+        quoted = self._quoted(self.roles.date)
         if column.kind == "text":
             return f"NULLIF(SUBSTRING(LTRIM({quoted}), 1, 10), '')"
         if column.kind != "time":
@@ -114,10 +117,11 @@ class Orders:
         return quoted
 
     def _check_dates(self) -> None:
-        """Engines would guess whether 03/04/2024 is in March or in April."""
+        """Refuse dates that engines would have to guess at, such as 03/04/2024."""
         if self.source.column(self.roles.date).kind != "text":
             return
-        date, where = self._date(), f" AND (\n{self.where}\n)" if self.where else ""
+        date = self._date()
+        where = f" AND (\n{self.where}\n)" if self.where else ""
         odd = self.engine.value(
             f"SELECT MIN({date}) FROM {self.origin} WHERE {date} NOT LIKE '____-__-__'{where}"
         )
@@ -131,7 +135,8 @@ class Orders:
         """The SQL of --amount, which is a column's name or else an expression, and its type."""
         given = self.roles.amount
         if names.find(given, self.source.columns):
-            sql, column = self._quoted(given), self.source.column(given)
+            sql = self._quoted(given)
+            column = self.source.column(given)
         else:
             sql = f"({given}\n)" if "--" in given else f"({given})"
             column = self._describe(sql)

@@ -132,7 +132,7 @@ def features_on(source: Source, model: Model) -> tuple[Feature, ...]:
 
 
 def _can_stand_for(new: Column, old: Column, as_text: bool) -> bool:
-    """A number may not lose its fraction, nor gain one where its text is a category."""
+    """Whether a new type means the same: no fraction is lost, nor gained in a category."""
     if new.kind != old.kind:
         return False
     if new.kind != "number":

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kmeans_sql.options import MAX_CLUSTERS, MAX_COORDINATES, MAX_DIMENSIONS
+from tests.nightly.helpers import Nights
 from tests.support.reference import lloyd, zscore
 
 WIDEST = (MAX_COORDINATES // MAX_DIMENSIONS, MAX_DIMENSIONS)
@@ -12,7 +13,7 @@ MOST_CLUSTERS = (MAX_CLUSTERS, MAX_COORDINATES // MAX_CLUSTERS)
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("k", "width"), [WIDEST, MOST_CLUSTERS])
-def test_the_largest_models_are_fitted_refreshed_and_used(box, k, width):
+def test_the_largest_models_are_fitted_refreshed_and_used(box, way, k, width):
     if box.name == "spark":
         # Spark plans a pass for half a minute at the limit of their product, so take each alone.
         k, width = (2, width) if width > k else (k, 2)
@@ -22,7 +23,7 @@ def test_the_largest_models_are_fitted_refreshed_and_used(box, k, width):
     labels = [result.fitted.ids[j] for j in expected.labels]
     assert box.labels() == labels
     assert result.sse == pytest.approx(expected.sse)
-    assert box.db.refresh("points").moved_rows == 0
+    assert Nights(box, way).refresh().moved_rows == 0
     box.db.predict("points", table=box.ref("points"), output="scored")
     assert box.labels("scored") == labels
 

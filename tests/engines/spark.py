@@ -32,6 +32,7 @@ LEFT_OUT = {
         r"test_report.py::test_(?!scores_of)",
         r"test_pictures.py::test_(?!every_row|a_bad_path)",
         r"test_a_year_of_orders",
+        r"test_close_clusters_far_from_a_few_other_rows\[spark-(?!1\])",
     ],
 }
 _first_cases = {}

@@ -1,4 +1,7 @@
-"""Spark's servers on loopback, each a process started from the pyspark package."""
+"""Spark's servers on loopback, each a process started from the pyspark package.
+
+`python -m tests.spark.servers COMMAND` runs a command with one Connect server for all its workers.
+"""
 
 import importlib.util
 import os
@@ -7,7 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from tests.support.needs import need
@@ -64,9 +67,10 @@ def connect_server():
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
         "spark.sql.catalogImplementation": "in-memory",
-        # Every statement of a test is new code that runs once, so optimising it is wasted.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC "
-        "-XX:ReservedCodeCacheSize=512m",
+        # Most of a test's code runs once, so only the very hottest repays optimising.
+        "spark.driver.extraJavaOptions": "-XX:Tier4InvocationThreshold=30000 "
+        "-XX:Tier4MinInvocationThreshold=4000 -XX:Tier4CompileThreshold=80000 "
+        "-XX:Tier4BackEdgeThreshold=200000 -Xms3g -XX:+UseParallelGC -XX:ReservedCodeCacheSize=512m",
     }
     options = [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
     server = "org.apache.spark.sql.connect.service.SparkConnectServer"
@@ -92,3 +96,11 @@ def standalone(workers):
             for _ in range(workers)
         ]
         yield url, folders
+
+
+if __name__ == "__main__":
+    given = os.environ.get("KMEANS_SQL_TEST_SPARK_URL")
+    with nullcontext(given) if given else connect_server() as url:
+        sys.exit(
+            subprocess.call(sys.argv[1:], env={**os.environ, "KMEANS_SQL_TEST_SPARK_URL": url})
+        )

@@ -204,7 +204,8 @@ class DuckDBEngine(Engine):
     def is_unique(self, relation: str, columns: Sequence[Column]) -> bool:
         # Integers in a narrow range are counted in a bitmap, many times faster than by hashing.
         if len(columns) == 1 and re.fullmatch("U?(INTEGER|BIGINT)", columns[0].type):
-            name, rows = self.dialect.quote(columns[0].name), f"{relation} AS source"
+            name = self.dialect.quote(columns[0].name)
+            rows = f"{relation} AS source"
             ((count, low, high),) = self.query(
                 f"SELECT count(*), min({name}), max({name}) FROM {rows}"
             )
@@ -216,7 +217,8 @@ class DuckDBEngine(Engine):
 
     def replace_table(self, table: Table, select: str) -> None:
         # Deleting rows is slow under an index and grows the file, so make the table anew.
-        name, naming = self.sql(table), self._naming(table)
+        name = self.sql(table)
+        naming = self._naming(table)
         indexes = self.query(f"SELECT index_name, sql FROM duckdb_indexes() WHERE {naming}")
         comment, definition = self.query(
             f"SELECT comment, sql FROM duckdb_tables() WHERE {naming}"
@@ -236,7 +238,8 @@ class DuckDBEngine(Engine):
         self.query(f"INSERT INTO {name}\n{select}")
         for column, remark in remarks:
             if column in types:
-                quoted, text = self.dialect.quote(column), self.dialect.text(remark)
+                quoted = self.dialect.quote(column)
+                text = self.dialect.text(remark)
                 self.query(f"COMMENT ON COLUMN {name}.{quoted} IS {text}")
         if comment is not None:
             self.query(f"COMMENT ON TABLE {name} IS {self.dialect.text(comment)}")

@@ -19,7 +19,8 @@ from kmeans_sql.backends.kernel import (
 
 #: A list plans faster than a sum. From the first number of dimensions that pays on a few rows, or
 #: where the sums have more terms than stay in the cache. From the second it always runs faster.
-MIN_DIMENSIONS, ALWAYS_DIMENSIONS = 5, 10
+MIN_DIMENSIONS = 5
+ALWAYS_DIMENSIONS = 10
 CACHED_TERMS = 200
 
 
@@ -89,7 +90,8 @@ class DuckDBKernels(Kernels):
     def fastest(self, workload: Workload) -> Kernel:
         if workload.power != 2 or not (workload.joined or workload.few_rows):
             return self.with_columns(workload)
-        dialect, lists = self.dialect, _lists(workload)
+        dialect = self.dialect
+        lists = _lists(workload)
         return StackKernel(
             dialect=dialect,
             xs=workload.xs,

@@ -13,7 +13,8 @@ from kmeans_sql.backends.duckdb import DUCKDB
 from kmeans_sql.backends.duckdb.engine import interruptible
 from kmeans_sql.errors import DatabaseError
 
-identifier, literal = DUCKDB.quote, DUCKDB.text
+identifier = DUCKDB.quote
+literal = DUCKDB.text
 
 
 @contextmanager
@@ -83,5 +84,5 @@ def scan_rows(rows: Iterable[Sequence[str]], width: int) -> Iterator[str]:
 
 
 def _one_file(path: Path) -> str:
-    """A reader function would take `sales[1].csv` for a pattern."""
+    """A literal for this one file, since a reader would take `sales[1].csv` for a pattern."""
     return literal(glob.escape(str(path.absolute())))

@@ -59,7 +59,8 @@ class PostgreSQLBulkCopy(ServerBulkCopy):
         engine.query(f"ANALYZE {engine.sql(table)}")
 
     def download(self, select: str, path: Path) -> dict[str, str]:
-        engine, quote = self.engine, self.engine.dialect.quote
+        engine = self.engine
+        quote = self.engine.dialect.quote
         columns = engine.columns(select)
         # As text, money has the server's currency sign and separators.
         values = ", ".join(

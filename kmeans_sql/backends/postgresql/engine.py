@@ -10,7 +10,8 @@ from kmeans_sql.backends.postgresql.catalog import PostgreSQLCatalog
 from kmeans_sql.errors import BusyError, InputError
 
 #: New readers queue behind a wait for a whole table, so each wait is short, with a pause after it.
-LOCK_ATTEMPT, LOCK_PAUSE = 0.2, 0.4
+LOCK_ATTEMPT = 0.2
+LOCK_PAUSE = 0.4
 #: How long a rewritten table waits for the snapshots that would find it empty.
 SNAPSHOT_SECONDS = 2
 
@@ -80,11 +81,13 @@ class PostgreSQLEngine(PostgreSQLCatalog):
 
     def _changes(self, table: Table, select: str, new: Sequence[Column]) -> list[str]:
         """The ALTER TABLE clauses that make room for the `new` columns of a query."""
-        quote, old = self.dialect.quote, {c.name: c for c in self.table_columns(table)}
+        quote = self.dialect.quote
+        old = {c.name: c for c in self.table_columns(table)}
         types = self._next_types(select, new, list(old.values()))
         changes = [f"DROP COLUMN {quote(name)}" for name in old if name not in types]
         for column in new:
-            name, earlier = quote(column.name), old.get(column.name)
+            name = quote(column.name)
+            earlier = old.get(column.name)
             if earlier is None:
                 changes.append(f"ADD COLUMN {name} {column.type}")
             elif earlier.type != types[column.name]:
@@ -136,10 +139,12 @@ class PostgreSQLEngine(PostgreSQLCatalog):
 
     def _before_commit(self) -> None:
         super()._before_commit()
-        table, self._rewritten = self._rewritten, None
+        table = self._rewritten
+        self._rewritten = None
         if table is None:
             return
-        give_up, older = time.monotonic() + SNAPSHOT_SECONDS, self._snapshots()
+        give_up = time.monotonic() + SNAPSHOT_SECONDS
+        older = self._snapshots()
         while older := older & self._snapshots():
             if time.monotonic() > give_up:
                 raise BusyError(

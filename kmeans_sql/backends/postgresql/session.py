@@ -50,7 +50,8 @@ class PostgreSQLSession(Engine):
         super().__init__()
         opened = server.connect(target, "postgresql+psycopg", _DEFAULTS)
         self.connection: psycopg.Connection[Row] = opened.connection
-        self.location, self._lent = opened.location, opened.lent
+        self.location = opened.location
+        self._lent = opened.lent
         self.connection.rollback()
         self._autocommit = self.connection.autocommit
         self.connection.autocommit = True

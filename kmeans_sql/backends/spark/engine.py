@@ -35,7 +35,9 @@ class SparkEngine(SparkCatalog):
         """Connect to sc://, spark:// or spark:local, or borrow a SparkSession."""
         super().__init__()
         link = link_to(target)
-        self.link, self.location, self._session = link, link.location, link.session
+        self.link = link
+        self.location = link.location
+        self._session = link.session
         self._tag = f"kmeans-sql-{os.urandom(6).hex()}"
         self._now: Transaction | None = None
         self._workspace = Workspace(link.session)
@@ -86,7 +88,8 @@ class SparkEngine(SparkCatalog):
         self._end(committed=False)
 
     def _end(self, committed: bool) -> None:
-        now, self._now = self._now, None
+        now = self._now
+        self._now = None
         if now is None:
             return
         try:
@@ -210,7 +213,8 @@ class SparkEngine(SparkCatalog):
 
     def update(self, table: Table, match: Values, values: Values) -> int:
         with self.changing():
-            relation, condition = self.written(table), self._equalities(match, " AND ")
+            relation = self.written(table)
+            condition = self._equalities(match, " AND ")
             count = self.count(f"(SELECT 1 FROM {relation} WHERE {condition})")
             shape = {"relation": relation, "columns": self.columns(f"SELECT * FROM {relation}")}
             rows = self.dialect.render("updated", **shape, condition=condition, values=values)

@@ -35,7 +35,8 @@ class Ledger:
     """One transaction's view of a schema's bookkeeping, and its changes to it."""
 
     def __init__(self, engine: SparkCatalog, schema: Schema) -> None:
-        self._engine, self._schema = engine, schema
+        self._engine = engine
+        self._schema = schema
         self._sql = engine.sql(Table(schema, LEDGER))
         #: New rows by their id, and deleted ones with no content.
         self.changes: dict[str, tuple[str, str | None]] = {}
@@ -57,7 +58,8 @@ class Ledger:
 
     def apply(self, change: Change) -> None:
         """Make one change of a migration."""
-        name, dialect = PREFIX + change.table, self._engine.dialect
+        name = PREFIX + change.table
+        dialect = self._engine.dialect
         types = self._types(name)
         match change:
             case InsertRow(values=values):

@@ -46,10 +46,12 @@ class Workspace:
 
     def prepare(self, sql: str, small: bool = False) -> None:
         """Choose the settings for a statement, which may be known to be `small`."""
-        settings, rows = _ALWAYS | self.fixed, self.source_rows
+        settings = _ALWAYS | self.fixed
+        rows = self.source_rows
         if sizes := [0] if small else self._sizes(sql):
             # With the sizes known, planning again after each stage would only add jobs.
-            settings["spark.sql.adaptive.enabled"], rows = "false", max(sizes)
+            settings["spark.sql.adaptive.enabled"] = "false"
+            rows = max(sizes)
         if rows is not None:
             settings["spark.sql.shuffle.partitions"] = str(_partitions(rows))
             settings |= _INTERPRETED if math.prod(sizes or [rows]) < FEW_ROWS else {}

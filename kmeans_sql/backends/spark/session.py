@@ -119,7 +119,8 @@ def _launch(url: str) -> Link:
 
     address, _, query = url.partition("?")
     given = dict(parse_qsl(query))
-    local, cluster = address == "spark:local", re.fullmatch(r"spark://([\w.-]+):(\d+)/?", address)
+    local = address == "spark:local"
+    cluster = re.fullmatch(r"spark://([\w.-]+):(\d+)/?", address)
     folder = given.pop("folder", LOCAL_FOLDER if local else None)
     if not (local or cluster) or not all(name.startswith("spark.") for name in given):
         raise InputError(
@@ -147,7 +148,8 @@ def _start(settings: dict[str, Any]) -> "SparkSession":
     """Start a JVM that writes nothing to the terminal, and leave Ctrl-C to the engine."""
     from pyspark.sql import SparkSession
 
-    on_interrupt, terminal = signal.getsignal(signal.SIGINT), os.dup(2)
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    terminal = os.dup(2)
     # Py4J logs a traceback on Ctrl-C.
     logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
     with tempfile.TemporaryFile("w+") as log:
@@ -167,7 +169,7 @@ def _start(settings: dict[str, Any]) -> "SparkSession":
 
 
 def _stop() -> None:
-    """End the JVM too: it would keep the catalog locked for as long as this process lives."""
+    """Stop the session and its JVM, which would keep the catalog locked."""
     from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
@@ -181,7 +183,7 @@ def _stop() -> None:
 
 
 def _reach(address: str, host: str, port: int) -> None:
-    """Spark would wait a minute for a master that is not there."""
+    """Fail at once if the master is not there. Spark would wait a minute."""
     try:
         socket.create_connection((host, port), timeout=10).close()
     except OSError as failure:

@@ -25,7 +25,8 @@ class Transaction:
     """
 
     def __init__(self, engine: SparkCatalog) -> None:
-        self._engine, self._id = engine, os.urandom(6).hex()
+        self._engine = engine
+        self._id = os.urandom(6).hex()
         self._ledgers: dict[Schema, Ledger] = {}
         self._stagings: dict[Schema, Staging] = {}
         self._locks: dict[tuple[Schema, str], Lock] = {}
@@ -98,7 +99,10 @@ class Lock:
     """
 
     def __init__(self, engine: SparkCatalog, schema: Schema, name: str, owner: str) -> None:
-        self._engine, self._schema, self._name, self._owner = engine, schema, name, owner
+        self._engine = engine
+        self._schema = schema
+        self._name = name
+        self._owner = owner
         self._prefix = f"kmeans_lock_{hashlib.sha256(name.encode()).hexdigest()[:16]}_"
         self.view = self._prefix + owner
         self._released = threading.Event()
@@ -146,7 +150,9 @@ class Lock:
 
     def _recover(self, view: str) -> bool:
         """Finish or undo what a killed holder was publishing, and remove its locks."""
-        engine, schema, killed = self._engine, self._schema, view.removeprefix(self._prefix)
+        engine = self._engine
+        schema = self._schema
+        killed = view.removeprefix(self._prefix)
         if not self._views(view):
             return True
         # Its other locks lead other runs here too. The ledger's lock lets in one at a time.
@@ -184,8 +190,10 @@ class Staging:
     """
 
     def __init__(self, engine: SparkCatalog, schema: Schema, owner: str) -> None:
-        self._engine, self._schema = engine, schema
-        self._new, self._old = f"kmeans_new_{owner}_", f"kmeans_old_{owner}_"
+        self._engine = engine
+        self._schema = schema
+        self._new = f"kmeans_new_{owner}_"
+        self._old = f"kmeans_old_{owner}_"
         #: Each name, and the table that will take it. None drops the table of that name.
         self.pending: dict[str, Table | None] = {}
         self._versions = 0

@@ -27,7 +27,8 @@ class SQLServerBulkCopy(ServerBulkCopy):
     def insert(self, table: Table, declared: Mapping[str, str], batch: Sequence[str]) -> None:
         # Babelfish's OPENJSON leaves escapes such as \t as they are.
         escaped = [json.loads(row) for row in batch if "\\" in row]
-        engine, context = self.engine, {"table": self.engine.sql(table), "types": declared}
+        engine = self.engine
+        context = {"table": self.engine.sql(table), "types": declared}
         for start in range(0, len(escaped), 1000):
             rows = escaped[start : start + 1000]
             engine.write(engine.dialect.render("bulk/insert_values", rows=rows, **context))

@@ -144,7 +144,9 @@ class SQLServerCatalog(Engine):
     def reads(self, select: str, table: Table) -> bool:
         # The dependency views and query plans need rights that an analyst seldom has, so this
         # follows names through the definitions of views, functions and synonyms.
-        named, seen, hidden = mentions(select), set[str](), False
+        named = mentions(select)
+        seen = set[str]()
+        hidden = False
         while not _is_named(table.schema.path[0], table.name, named):
             words = {word for _, word in named} - seen
             if not words:

@@ -68,7 +68,9 @@ class Connection:
             opened = server.connect(target, "mssql+pymssql", {})
         except BusyError as error:
             raise _refusal(error, url) from None
-        self._driver, self.location, self._lent = opened.connection, opened.location, opened.lent
+        self._driver = opened.connection
+        self.location = opened.location
+        self._lent = opened.lent
         if self._lent:
             self._lent.detach()
         self._driver.autocommit(True)
@@ -136,7 +138,7 @@ class Connection:
 
 
 def _trust_system_certificates() -> None:
-    """pymssql's own OpenSSL looks for them where only Red Hat keeps them."""
+    """Point pymssql's own OpenSSL at them. It looks only where Red Hat keeps them."""
     if found := ssl.get_default_verify_paths().cafile:
         os.environ.setdefault("SSL_CERT_FILE", found)
 
@@ -151,7 +153,8 @@ def options(url: sqlalchemy.URL) -> dict[str, Any]:
         "appname": "kmeans-sql",
     }
     for name, value in url.query.items():
-        key, word = name.lower(), str(value).lower()
+        key = name.lower()
+        word = str(value).lower()
         if key in _OPTIONS:
             found[key] = value
         elif key == "encrypt":

@@ -224,7 +224,8 @@ class SQLServerEngine(SQLServerCatalog):
 
     def _changes(self, table: Table, select: str, new: Mapping[Column, str]) -> list[str]:
         """The ALTER TABLE clauses that make room for the `new` columns of a query."""
-        quote, spelled = self.dialect.quote, {column.name.lower(): column.name for column in new}
+        quote = self.dialect.quote
+        spelled = {column.name.lower(): column.name for column in new}
         old = {
             replace(column, name=spelled.get(column.name.lower(), column.name)): collation
             for column, collation in self._declared(self.sql(table)).items()
@@ -236,9 +237,11 @@ class SQLServerEngine(SQLServerCatalog):
                 f"The view {view} uses columns that {table.name} would lose: {', '.join(dropped)}. "
                 "Change or drop it, or use another --model."
             )
-        changes, present = [], {column.name: column for column in old}
+        changes = []
+        present = {column.name: column for column in old}
         for column, collation in new.items():
-            earlier, name = present.get(column.name), quote(column.name)
+            earlier = present.get(column.name)
+            name = quote(column.name)
             declared = f"{name} {types[column.name]}{collation}"
             if earlier is None:
                 changes.append(f"ADD {declared}")

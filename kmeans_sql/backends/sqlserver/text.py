@@ -24,7 +24,7 @@ def nested(select: str) -> tuple[str, str]:
     # Unless its parentheses pair up, the text could end the statement and begin another.
     depth = 0
     for token in tokens(select):
-        depth += (token[0] == "(") - (token[0] == ")")
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
         if depth < 0:
             raise DatabaseError("It closes a parenthesis that it did not open. Give one SELECT.")
     return lifted(f"(\n{select}\n)")
@@ -69,7 +69,8 @@ def mentions(sql: str) -> set[tuple[str, str]]:
         is_product = word == "*" and last not in ("select", "distinct", "all", ",", ".")
         if not (is_product or token[0][0] == "'" or last == "as"):
             found.add((before if last == "." and before != "." else "", word))
-        before, last = last, word
+        before = last
+        last = word
     return found
 
 
@@ -87,7 +88,8 @@ def with_ascii_literals(sql: str) -> str:
     """A query whose strings read the same in any code page."""
     for token in reversed(list(tokens(sql))):
         if token[0][0] == "'" and not token[0].isascii():
-            start = token.start() - (re.search(r"(?i)\bN\Z", sql[: token.start()]) is not None)
+            prefix = re.search(r"(?i)\bN\Z", sql[: token.start()])
+            start = (prefix or token).start()
             sql = sql[:start] + ascii_literal(token[0]) + sql[token.end() :]
     return sql
 
@@ -96,8 +98,10 @@ def tokens(sql: str) -> Iterator[re.Match[str]]:
     """Everything but space and comments, which nest."""
     position = 0
     while token := _TOKEN.search(sql, position):
-        position, depth = token.end(), int(token[0] == "/*")
+        position = token.end()
+        depth = int(token[0] == "/*")
         while depth and (mark := _COMMENT_MARK.search(sql, position)):
-            position, depth = mark.end(), depth + (1 if mark[0] == "/*" else -1)
+            position = mark.end()
+            depth = depth + (1 if mark[0] == "/*" else -1)
         if not token[0].startswith(("--", "/*")):
             yield token
