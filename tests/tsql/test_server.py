@@ -173,7 +173,7 @@ def test_ctrl_c_cancels_the_statement_and_undoes_the_writes(box):
     box.create("log", {"a": "INT"})
     engine = box.db.engine
     with locked(box), pytest.raises(KeyboardInterrupt), engine.transaction():
-        box.sql("INSERT INTO {log} VALUES (1)")
+        engine.insert(box.table("log"), ["a"], [[1]])
         threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
         engine.count(box["points"])
     assert box.read("log") == []
