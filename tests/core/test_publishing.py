@@ -126,14 +126,19 @@ def test_a_newer_format_is_refused_untouched(box):
 
 
 @own_sql
+@pytest.mark.full_search
 def test_the_driver_receives_no_more_rows_from_a_larger_table(box, monkeypatch):
     box.sql(
         "CREATE TABLE {points} AS SELECT i AS id, sin(i) AS a FROM generate_series(1, 200000) s (i)"
     )
-    engine, largest = box.db.engine, []
-    send = engine._send
-    monkeypatch.setattr(
-        engine, "_send", lambda sql: (rows := send(sql), largest.append(len(rows)))[0]
-    )
+    send, sizes = box.db.engine._send, {}
+
+    def counting(sql):
+        rows = send(sql)
+        sizes[sql] = len(rows)
+        return rows
+
+    monkeypatch.setattr(box.db.engine, "_send", counting)
     assert box.run(k=3).rows == 200_000
-    assert max(largest) < 200
+    # PostgreSQL lists two schemas for each session that ever had a temporary table.
+    assert max(size for sql, size in sizes.items() if "pg_namespace" not in sql) < 200

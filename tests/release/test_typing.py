@@ -9,7 +9,7 @@ from mypy import api
 ROOT = Path(__file__).parents[2]
 RIGHT = """
 db.run("t", ["a", "b"], 3, scale="none", ordinal={"size": ["S", "M"]}, max_drift="inf").sse
-db.run(file="t.csv", cols="a,b", k="auto", =";").clusters[0].label
+db.run(file="t.csv", cols="a,b", k="auto", decimal=",").clusters[0].label
 db.rfm("t", customer="c", date="d", amount="a", k=4).rows
 db.choose_k("t", "a,b", range(2, 9), metric="cosine").recommended_k
 db.refresh("t", max_moved=0.2).moved_rows
