@@ -1,6 +1,7 @@
 """The errors that users are expected to meet, each with its exit code and no password in it."""
 
 import re
+from collections.abc import Iterable
 
 # Inside a SQL string, the quotes around a value are doubled, and again for each further string.
 _SETTING = re.compile(
@@ -12,6 +13,13 @@ _IN_URL = re.compile(r"(://[^\s/:@']*:)[^\s@']+(?=@)")
 def without_passwords(text: str) -> str:
     """The text with *** for each `password=X`, and for the X of `scheme://user:X@host`."""
     return _IN_URL.sub(r"\1***", _SETTING.sub(r"\1***", text))
+
+
+def conceal(message: str, hidden: Iterable[str]) -> str:
+    """The message with *** for each of the hidden texts."""
+    for secret in hidden:
+        message = message.replace(secret, "***")
+    return message
 
 
 class KMeansError(Exception):

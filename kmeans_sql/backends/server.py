@@ -1,7 +1,6 @@
 """Connections to database servers, by way of SQLAlchemy's URLs and pools."""
 
 import socket
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from urllib.parse import unquote
 import sqlalchemy
 from sqlalchemy.pool import PoolProxiedConnection
 
-from kmeans_sql.errors import BusyError, InputError, without_passwords
+from kmeans_sql.errors import BusyError, InputError, conceal, without_passwords
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,3 @@ def secrets(url: sqlalchemy.URL) -> list[str]:
     """The passwords that a URL holds."""
     given = [value for name, value in url.query.items() if "password" in name.lower()]
     return [str(secret) for secret in (url.password, *given) if secret]
-
-
-def conceal(message: str, hidden: Iterable[str]) -> str:
-    """The message with *** for each of the hidden texts."""
-    for secret in hidden:
-        message = message.replace(secret, "***")
-    return message

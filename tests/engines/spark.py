@@ -2,13 +2,14 @@
 
 import os
 import re
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
-from tests.spark.servers import connect_server
+from tests.spark.servers import shared_server
 from tests.support.sandbox import Sandbox
 
 BY_DEFAULT = False
 EXAMPLES = 2
+server = shared_server
 
 #: Patterns of the tests that Spark leaves out, by the reason.
 LEFT_OUT = {
@@ -46,11 +47,6 @@ def left_out(nodeid):
     if nodeid != first and not nodeid.startswith(("tests/core/", "tests/spark/")):
         return "a run takes seconds, so outside the core only a test's first case runs"
     return None
-
-
-def server():
-    url = os.environ.get("KMEANS_SQL_TEST_SPARK_URL")
-    return nullcontext(url) if url else connect_server()
 
 
 class SparkSandbox(Sandbox):

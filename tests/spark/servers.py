@@ -78,6 +78,12 @@ def connect_server():
         yield f"sc://127.0.0.1:{port}"
 
 
+def shared_server():
+    """The server at KMEANS_SQL_TEST_SPARK_URL, else a new one."""
+    url = os.environ.get("KMEANS_SQL_TEST_SPARK_URL")
+    return nullcontext(url) if url else connect_server()
+
+
 @contextmanager
 def standalone(workers):
     """Yield the URL of a master, and the folder of each of its one-core workers."""
@@ -99,8 +105,7 @@ def standalone(workers):
 
 
 if __name__ == "__main__":
-    given = os.environ.get("KMEANS_SQL_TEST_SPARK_URL")
-    with nullcontext(given) if given else connect_server() as url:
+    with shared_server() as url:
         sys.exit(
             subprocess.call(sys.argv[1:], env={**os.environ, "KMEANS_SQL_TEST_SPARK_URL": url})
         )

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
 
 from kmeans_sql.backends.engine import value_error
-from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError
+from kmeans_sql.errors import BusyError, DatabaseError, InputError, KMeansError, conceal
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -48,9 +48,7 @@ class Link:
 
     def explain(self, failure: Exception) -> KMeansError:
         """Turn the client's failure into one of our errors, without secrets."""
-        text = str(failure)
-        for secret in self.secrets:
-            text = text.replace(secret, "***")
+        text = conceal(str(failure), self.secrets)
         coded = re.search(r"\[[A-Z_.]{5,}\] .*", text)
         lines = re.sub(r"^An error occurred while calling .*\n: ", "", text).strip().splitlines()
         message = re.sub(r" SQLSTATE: .*", "", coded[0] if coded else "".join(lines[:1]))
