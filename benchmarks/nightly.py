@@ -24,8 +24,8 @@ CASES = [
 ]
 
 
-def rival_refresh(url: str, cols: Sequence[str], model: Model) -> int:
-    """Export, refit from yesterday's centres, import, and list the moves in the database."""
+def rival_refresh(url: str, cols: Sequence[str], model: Model, frozen: bool = False) -> int:
+    """Export, refit from yesterday's centres or assign to them, import, and list the moves."""
     with transfer(url) as db:
         rows = db.export(f"SELECT id, {', '.join(cols)} FROM points")
         values = np.empty((len(rows), len(cols)))
@@ -33,9 +33,12 @@ def rival_refresh(url: str, cols: Sequence[str], model: Model) -> int:
             (axis,) = feature.axes
             values[:, index] = (rows[feature.column].to_numpy() - axis.shift) / axis.scale
         start = np.array([model.point(i) for i in range(1, model.k + 1)])
-        fitted = KMeans(model.k, init=start, n_init=1, copy_x=False, **UNTIL_NO_ROW_MOVES).fit(
-            values
-        )
+        fitted = KMeans(model.k, init=start, n_init=1, copy_x=False, **UNTIL_NO_ROW_MOVES)
+        if frozen:
+            # A fit of the centres themselves leaves them where they are.
+            fitted.labels_ = fitted.fit(start.copy()).predict(values)
+        else:
+            fitted.fit(values)
         db.store("rival_next", with_scores(rows, values, fitted))
         db.store("rival_centroids", pa.table(list(fitted.cluster_centers_.T), names=cols))
         db.execute(

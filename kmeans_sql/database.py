@@ -19,18 +19,19 @@ from kmeans_sql.commands.controls import Controls, Extra, Input, open_input, sav
 from kmeans_sql.errors import InputError
 from kmeans_sql.keywords import (
     ChooseKOptions,
-    GateOptions,
     Names,
+    PolicyOptions,
     ReadingOptions,
     RfmOptions,
     RunOptions,
 )
 from kmeans_sql.options import (
     CHOOSE_K_GROUPS,
-    GATES,
     OPTIONS,
+    POLICIES,
     Definition,
     FileOptions,
+    Orders,
     flag,
     read_options,
     read_value,
@@ -40,13 +41,18 @@ from kmeans_sql.results import (
     METHODS,
     Choice,
     Explanation,
+    Exported,
     Loaded,
+    Members,
+    Moved,
     Prediction,
     Refreshed,
     Report,
     Result,
+    RolledBack,
     Scored,
     StoredModel,
+    VersionEntry,
 )
 
 if TYPE_CHECKING:
@@ -55,6 +61,8 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 200
 MAX_SHOWN_ROWS = 5_000
+#: A date, or its text such as 2024-12-31, or the word today.
+Day = str | datetime.date
 
 
 def connect(
@@ -94,6 +102,7 @@ class Database:
         cols: Names = (),
         k: int | str | None = None,
         *,
+        as_of: Day | None = None,
         file: File | None = None,
         export: File | None = None,
         plot: File | None = None,
@@ -111,7 +120,7 @@ class Database:
         from kmeans_sql.commands.run import run
 
         given = {"table": table, "cols": cols, "k": k, **options}
-        controls = self._controls(schema, replace=replace, no_write=no_write, force=force)
+        controls = self._controls(schema, as_of, replace=replace, no_write=no_write, force=force)
         with open_input(self.engine, file, given, export) as rows:
             definition = Definition.parse(rows.options)
             whole = None if definition.where else definition.table
@@ -127,7 +136,7 @@ class Database:
         date: str,
         amount: str,
         order: str | None = None,
-        as_of: str | datetime.date | None = None,
+        as_of: Day | None = None,
         file: File | None = None,
         export: File | None = None,
         plot: File | None = None,
@@ -139,17 +148,21 @@ class Database:
         **options: Unpack[RfmOptions],
     ) -> Result:
         """Segment the customers of an orders table by recency, frequency and monetary value."""
-        from kmeans_sql.commands.rfm import rfm
-        from kmeans_sql.rfm.orders import Roles
+        from kmeans_sql.commands.rfm import parse_rfm, rfm
 
-        roles = Roles.parse(customer, date, amount, order, as_of)
+        roles = {"customer": customer, "date": date, "amount": amount, "order": order}
+        orders = Orders.parse({**roles, "as_of": as_of})
         controls = self._controls(schema, replace=replace, no_write=no_write, force=force)
         with (
             open_input(self.engine, file, {"table": table, **options}, export, amount) as rows,
             _within(rows.engine, timeout),
             saving(rows.engine, export, plot) as files,
         ):
-            result = rfm(rows.engine, roles, rows.options, _for_fit(controls, rows, files.extras))
+            given = parse_rfm(rows.options)
+            orders = dataclasses.replace(
+                orders, table=given.table, query=given.query, where=given.where
+            )
+            result = rfm(rows.engine, orders, given, _for_fit(controls, rows, files.extras))
         return _noted(files.noted(result), rows)
 
     def demo(self, *, schema: str | None = None) -> Result:
@@ -230,7 +243,7 @@ class Database:
         """Read a CSV, Excel or Parquet file into a table, by default named after the file."""
         from kmeans_sql.commands.load import load
 
-        name = None if table is None else read_value("table", parsing.text, table)
+        name = _optional("table", parsing.text, table)
         how = _reading("load", reading)
         controls = self._controls(schema, replace=replace)
         return load(self.engine, file, name, how, controls, _seconds(timeout))
@@ -243,22 +256,27 @@ class Database:
         *,
         rescale: bool = False,
         keep_scaling: bool = False,
+        frozen: bool = False,
+        as_of: Day | None = None,
         force: bool = False,
         replace: bool = False,
         schema: str | None = None,
         timeout: float | None = None,
-        **gates: Unpack[GateOptions],
+        **policies: Unpack[PolicyOptions],
     ) -> Refreshed:
-        """Refit a stored model on today's rows, from its stored centres. Gates are stored."""
+        """Refit a stored model on today's rows from its stored centres, or assign them if `frozen`.
+
+        Gates and `history_days` are stored with the model.
+        """
         from kmeans_sql.commands.refresh import refresh, renewal
 
-        for name in gates.keys() - set(GATES):
-            raise names.unknown(name, GATES, "option", "refresh")
-        controls = self._controls(schema, force=force, replace=replace)
-        renew = renewal(rescale, keep_scaling)
-        limits = read_options(gates)
+        for name in policies.keys() - set(POLICIES):
+            raise names.unknown(name, POLICIES, "option", "refresh")
+        controls = self._controls(schema, as_of, force=force, replace=replace)
+        renew = renewal(rescale, keep_scaling, frozen)
+        given = read_options(policies)
         with _within(self.engine, timeout):
-            return refresh(self.engine, model, controls, renew, limits)
+            return refresh(self.engine, model, controls, renew, given)
 
     def job(
         self,
@@ -266,6 +284,8 @@ class Database:
         *,
         rescale: bool = False,
         keep_scaling: bool = False,
+        frozen: bool = False,
+        as_of: Day | None = None,
         force: bool = False,
         replace: bool = False,
         schema: str | None = None,
@@ -282,6 +302,8 @@ class Database:
         given = {
             "rescale": rescale,
             "keep_scaling": keep_scaling,
+            "frozen": frozen,
+            "as_of": _business_date(as_of),
             "force": force,
             "replace": replace,
             "schema": schema,
@@ -370,7 +392,7 @@ class Database:
         with _within(self.engine, timeout):
             store, found = find_model(self.engine, controls.schema, model)
             if values is not None:
-                return predict.predict_values(store, found, values, soft)
+                return predict.predict_values(store, found.usable().model, values, soft)
             request = predict.Request.of(store, found, predict.Rows(**read_options(chosen)), soft)
             if file is not None:
                 return predict.predict_file(request, file, how, output, export, controls)
@@ -398,13 +420,127 @@ class Database:
         return predict_sql(Request.of(store, found, rows, soft))
 
     def report(
-        self, model: str, out: File, *, schema: str | None = None, timeout: float | None = None
+        self,
+        model: str,
+        out: File,
+        *,
+        since: Day | None = None,
+        until: Day | None = None,
+        schema: str | None = None,
+        timeout: float | None = None,
     ) -> Report:
         """Describe a stored model in one HTML file, for a reader who knows no statistics."""
         from kmeans_sql.commands.report import report
 
+        days = _optional("since", parsing.day, since), _optional("until", parsing.day, until)
         with _within(self.engine, timeout):
-            return report(self.engine, model, out, self._controls(schema))
+            return report(self.engine, model, out, days, self._controls(schema))
+
+    # Versions and history
+
+    def members(
+        self,
+        model: str,
+        on: Day,
+        *,
+        output: str | None = None,
+        export: File | None = None,
+        replace: bool = False,
+        force: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> Members:
+        """Count each segment at the end of a date. Its keys go to `output` or `export`."""
+        from kmeans_sql.commands.history import Destination, members
+
+        day = read_value("on", parsing.day, on)
+        destination = Destination(_optional("output", parsing.text, output), export)
+        controls = self._controls(schema, replace=replace, force=force)
+        with _within(self.engine, timeout):
+            return members(self.engine, model, day, destination, controls)
+
+    def moves(
+        self,
+        model: str,
+        since: Day,
+        until: Day = "today",
+        *,
+        from_: int | str | None = None,
+        to: int | str | None = None,
+        output: str | None = None,
+        export: File | None = None,
+        replace: bool = False,
+        force: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> Moved:
+        """Count who changed segment between two dates. Their keys go to `output` or `export`."""
+        from kmeans_sql.commands.history import Destination, moves
+
+        days = read_value("since", parsing.day, since), read_value("until", parsing.day, until)
+        route = None if from_ is None else str(from_), None if to is None else str(to)
+        destination = Destination(_optional("output", parsing.text, output), export)
+        controls = self._controls(schema, replace=replace, force=force)
+        with _within(self.engine, timeout):
+            return moves(self.engine, model, days, route, destination, controls)
+
+    def versions(self, model: str, *, schema: str | None = None) -> list[VersionEntry]:
+        """List a model's versions, the latest first."""
+        from kmeans_sql.commands.models import versions
+
+        return versions(self.engine, schema or self.schema, model)
+
+    def rollback(
+        self,
+        model: str,
+        *,
+        to: int | None = None,
+        as_of: Day | None = None,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> RolledBack:
+        """Publish the previous version, or version `to`, again on today's rows."""
+        from kmeans_sql.commands.rollback import rollback
+
+        number = _optional("to", parsing.whole(1), to)
+        controls = self._controls(schema, as_of, replace=replace)
+        with _within(self.engine, timeout):
+            return rollback(self.engine, model, number, controls)
+
+    def export_model(
+        self, model: str, out: File, *, version: int | None = None, schema: str | None = None
+    ) -> Exported:
+        """Save a model's latest version, or another, as a JSON file with no rows and no address."""
+        from kmeans_sql.commands.promote import export_model
+
+        number = _optional("version", parsing.whole(1), version)
+        return export_model(self.engine, schema or self.schema, model, number, out)
+
+    def import_model(
+        self,
+        file: File,
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
+        key: Names = (),
+        keep: Names = (),
+        model: str | None = None,
+        as_of: Day | None = None,
+        replace: bool = False,
+        force: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Publish the model of such a file on rows of this database, without moving its centres."""
+        from kmeans_sql.commands.promote import import_model
+
+        source = {"table": table, "query": query, "where": where}
+        given = read_options({**source, "key": key, "keep": keep, "model": model})
+        controls = self._controls(schema, as_of, replace=replace, force=force)
+        with _within(self.engine, timeout):
+            return import_model(self.engine, file, given, controls)
 
     # Looking after models
 
@@ -427,7 +563,7 @@ class Database:
         """List the runs of a model, or of all, the latest first."""
         from kmeans_sql.commands.models import runs
 
-        count = None if limit is None else read_value("limit", parsing.whole(1), limit)
+        count = _optional("limit", parsing.whole(1), limit)
         return runs(self.engine, schema or self.schema, model)[:count]
 
     def label(
@@ -440,10 +576,16 @@ class Database:
         return models.label(self.engine, schema or self.schema, model, str(cluster), text)
 
     def drop(self, model: str, *, yes: bool = True, schema: str | None = None) -> list[str]:
-        """Remove a model and the tables that it wrote, and name them. `yes=False` only names."""
+        """Remove a model with its history, and name its tables. `yes=False` only names."""
         from kmeans_sql.commands.models import drop
 
         return drop(self.engine, schema or self.schema, model, yes)
+
+    def upgrade(self, *, schema: str | None = None) -> list[str]:
+        """Bring the models that an earlier release stored up to date, and say what was done."""
+        from kmeans_sql.commands.upgrade import upgrade
+
+        return upgrade(self.engine, schema or self.schema)
 
     # Stored procedures
 
@@ -509,8 +651,17 @@ class Database:
 
         return steps_script(dialect or self.engine.dialect.name, dims, k)
 
-    def _controls(self, schema: str | None, **switches: Any) -> Controls:
-        return Controls(schema or self.schema, tuning=self.tuning, **switches)
+    def _controls(self, schema: str | None, as_of: Day | None = None, **switches: Any) -> Controls:
+        day = _business_date(as_of)
+        return Controls(schema or self.schema, as_of=day, tuning=self.tuning, **switches)
+
+
+def _optional(name: str, read: parsing.Reader, value: Any) -> Any:
+    return None if value is None else read_value(name, read, value)
+
+
+def _business_date(as_of: Day | None) -> datetime.date | None:
+    return None if as_of is None else read_value("as_of", parsing.past_day, as_of)
 
 
 def _seconds(timeout: float | None) -> float | None:

@@ -21,14 +21,15 @@ class ReadingOptions(TypedDict, total=False):
     sheet: str | None
 
 
-class GateOptions(TypedDict, total=False):
-    """The gates."""
+class PolicyOptions(TypedDict, total=False):
+    """The gates, and how long the history is kept."""
 
     max_shrink: float | None
     max_drift: float | str | None
     max_moved: float | None
     min_rows: int | None
     min_cluster_size: int | None
+    history_days: int | str | None
 
 
 class ChooseKOptions(TypedDict, total=False):
@@ -85,6 +86,7 @@ class RunOptions(TypedDict, total=False):
     max_moved: float | None
     min_rows: int | None
     min_cluster_size: int | None
+    history_days: int | str | None
     encoding: str | None
     decimal: str | None
     skip_rows: int | None
@@ -119,6 +121,7 @@ class RfmOptions(TypedDict, total=False):
     max_moved: float | None
     min_rows: int | None
     min_cluster_size: int | None
+    history_days: int | str | None
     encoding: str | None
     decimal: str | None
     skip_rows: int | None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kmeans_sql.backends.kernel import Center
 from kmeans_sql.cluster.metric import Metric
 from kmeans_sql.data.features import Feature, from_point
-from kmeans_sql.options import Definition
+from kmeans_sql.options import Definition, Orders
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Model:
     fitted_rows: int = 0
     #: The clusters that `label` has named.
     named: tuple[int, ...] = ()
-    #: For a model of `rfm`, the SQL that names its orders.
-    orders: str | None = None
+    #: For a model of `rfm`, what its query was made from.
+    orders: Orders | None = None
 
     @property
     def k(self) -> int:

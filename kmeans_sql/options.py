@@ -1,7 +1,7 @@
 """The options of a model and of reading a file, each declared once for the CLI, Python and TOML."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 from kmeans_sql import parsing
@@ -11,7 +11,7 @@ from kmeans_sql.names import join, unknown
 MAX_CLUSTERS = 500
 MAX_DIMENSIONS = 500
 MAX_COORDINATES = 20_000
-Group = Literal["source", "features", "k", "fit", "output", "gates"]
+Group = Literal["source", "features", "k", "fit", "output", "gates", "history"]
 #: The groups that `choose-k` shares with `run`.
 CHOOSE_K_GROUPS: tuple[Group, ...] = ("source", "features", "fit")
 
@@ -115,6 +115,10 @@ class Definition:
         None, "gates", parsing.whole(0), "N", "Refuse if fewer rows were fitted.")
     min_cluster_size: int | None = _option(
         None, "gates", parsing.whole(0), "N", "Refuse if a cluster has fewer rows.")
+
+    history_days: int | Literal["inf"] | None = _option(
+        None, "history", parsing.days, "N|inf",
+        "Keep only so many days of the history of moves. Default: all.")
     # fmt: on
 
     @classmethod
@@ -122,7 +126,17 @@ class Definition:
         """Read and check the options. None and an empty list mean "not given"."""
         definition = cls(**read_options(given))
         definition._check()
-        return definition
+        plain = replace(definition, center=None)
+        return plain if plain.center_rule == definition.center else definition
+
+    @property
+    def center_rule(self) -> str:
+        """The kind of centre, whether it was given or follows from the metric."""
+        return self.center or ("median" if self.metric in ("manhattan", "minkowski:1") else "mean")
+
+    def spelled_out(self) -> dict[str, Any]:
+        """Every option, so that a stored model does not change with a default."""
+        return {name: getattr(self, name) for name in OPTIONS} | {"center": self.center_rule}
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults: the inverse of `parse`."""
@@ -152,6 +166,8 @@ OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fie
 
 
 GATES = tuple(name for name, option in OPTIONS.items() if option.group == "gates")
+#: These are stored with a model but are no part of what it is, so a refresh may change them.
+POLICIES = (*GATES, "history_days")
 
 
 def flag(name: str) -> str:
@@ -195,6 +211,34 @@ def check_size(k: int, dimensions: int) -> None:
             f"{MAX_DIMENSIONS} dimensions and {MAX_COORDINATES:,} for their product. "
             "Lower --k or use fewer --cols."
         )
+
+
+@dataclass(frozen=True)
+class Orders:
+    """The options of `rfm`: where the orders are, and which of their columns is what."""
+
+    table: str | None
+    query: str | None
+    where: str | None
+    customer: str
+    date: str
+    amount: str
+    order: str | None = None
+    #: A date, or today.
+    as_of: str | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Read these options from among those of a command."""
+        values: dict[str, Any] = {}
+        for name in ("table", "query", "where", "customer", "date", "amount", "order"):
+            value = given.get(name)
+            optional = value is None and name not in ("customer", "date", "amount")
+            values[name] = None if optional else read_value(name, parsing.text, value)
+        as_of = given.get("as_of")
+        if as_of not in (None, "today"):
+            as_of = str(read_value("as_of", parsing.day, as_of))
+        return cls(**values, as_of=as_of)
 
 
 @dataclass(frozen=True)

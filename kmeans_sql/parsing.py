@@ -7,6 +7,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -130,6 +131,38 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
 def seconds(value: Any) -> float:
     """Read a time limit."""
     return number(0.001, 1e6)(value)
+
+
+def days(value: Any) -> int | str:
+    """Read a number of days. No limit is the word inf, as for a factor."""
+    if str(value).lower() in ("inf", "infinity"):
+        return "inf"
+    try:
+        return whole(0, 100_000)(value)
+    except ValueError:
+        raise ValueError("a whole number of days up to 100000, or inf") from None
+
+
+def today() -> date:
+    """Today's date in UTC."""
+    return datetime.now(UTC).date()
+
+
+def day(value: Any) -> date:
+    """Read a date, or the word today."""
+    if value == "today":
+        return today()
+    try:
+        return datetime.fromisoformat(str(value)).date()
+    except ValueError:
+        raise ValueError("a date such as 2024-12-31, or today") from None
+
+
+def past_day(value: Any) -> date:
+    """Read a date that is not in the future."""
+    if (found := day(value)) > today():
+        raise ValueError(f"a date up to today, which in UTC is {today()}")
+    return found
 
 
 def _finite(value: Any) -> float | None:

@@ -1,7 +1,7 @@
 """What the commands return. `to_dict` gives the object that --json prints."""
 
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from kmeans_sql.model import Model
@@ -65,6 +65,9 @@ class Result:
     scale: str
     warnings: tuple[str, ...]
     fitted: Model = field(repr=False)
+    #: The version that was published and its business date, unless nothing was written.
+    version: int | None = field(default=None, kw_only=True)
+    as_of: date | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that --json prints."""
@@ -95,6 +98,75 @@ class Refreshed(Result):
         for cluster in values["clusters"]:
             cluster["drift"] = self.drift[cluster["id"]]
         return values
+
+
+@dataclass(frozen=True)
+class RolledBack(Result):
+    """The version that a rollback published, and how that differs from the last result."""
+
+    #: The version whose centres, scaling and labels it has.
+    restores: int
+    #: As for a refresh. None also if the clusters have other numbers now.
+    moved_rows: int | None
+    new_rows: int | None
+    gone_rows: int | None
+
+
+@dataclass(frozen=True)
+class VersionEntry:
+    """How one version of a model came about: a row of kmeans_versions."""
+
+    version: int
+    #: None for a new label, which is no run.
+    run_id: str | None
+    command: str
+    #: The business date, and whether --as-of gave it.
+    as_of: date
+    as_of_given: bool
+    published_at: datetime
+    fitted_rows: int
+    skipped_rows: int
+    #: The versions that found its centres and scaling, and that gave its clusters their numbers.
+    fitted_in: int
+    numbered_in: int
+    #: The earliest version from which the history of moves leads to this one without a gap.
+    history_from: int
+    #: For a rollback, the version that it published again.
+    restores: int | None = None
+    #: Whether its rows have a unique key. None if that was not checked.
+    unique_key: bool | None = None
+
+
+@dataclass(frozen=True)
+class Flow:
+    """How many keys went from one segment to another. None is no segment."""
+
+    from_id: int | None
+    from_label: str | None
+    to_id: int | None
+    to_label: str | None
+    rows: int
+
+
+@dataclass(frozen=True)
+class Moved:
+    """Who was in one segment at the end of one date, and in another at the end of a later one."""
+
+    model: str
+    since: date
+    until: date
+    #: The versions that held at the end of those dates.
+    since_version: int
+    until_version: int
+    moves: tuple[Flow, ...]
+    #: The table written, if one was.
+    output: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        moves = [{"from": f.from_label, "to": f.to_label, "rows": f.rows} for f in self.moves]
+        return {**vars(self), "moves": moves}
 
 
 @dataclass(frozen=True)
@@ -136,6 +208,39 @@ class Scored:
     clusters: tuple[Share, ...]
     #: The table written, if one was.
     output: str | None
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Members:
+    """How many keys each segment had at the end of a date."""
+
+    model: str
+    on: date
+    #: The version that held then.
+    version: int
+    rows: int
+    clusters: tuple[Share, ...]
+    #: The table written, if one was.
+    output: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Exported:
+    """The file that a version of a model was saved as."""
+
+    model: str
+    version: int
+    out: str
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -284,6 +389,9 @@ class StoredModel:
     clusters: tuple[Cluster, ...]
     #: The tables that it wrote, those of `predict` too.
     tables: tuple[str, ...]
+    #: The latest version, and its business date.
+    version: int
+    as_of: date
 
     def to_dict(self) -> dict[str, Any]:
         """The object that --json prints."""

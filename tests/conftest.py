@@ -15,6 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 from hypothesis import HealthCheck, Phase, settings
 
 from kmeans_sql.cluster.tuning import Tuning
@@ -114,3 +115,24 @@ def stage(monkeypatch):
     box = Sandbox("mssql", "mssql://understudy")
     yield box
     box.disconnect()
+
+
+@pytest.fixture
+def role(box):
+    """Makes plain PostgreSQL roles that may use the schema, each with a connection."""
+    made = []
+
+    def make(name):
+        name = f"{box.schema}_{name}"
+        box.sql(
+            f"CREATE ROLE {name} LOGIN PASSWORD 'pw'; GRANT USAGE, CREATE ON SCHEMA {box.schema} TO {name}"
+        )
+        url = sqlalchemy.make_url(box.url).set(username=name, password="pw")
+        made.append(Sandbox("postgresql", url.render_as_string(hide_password=False), box.schema))
+        made[-1].role = name
+        return made[-1]
+
+    yield make
+    for other in made:
+        other.disconnect()
+        box.sql(f"DROP OWNED BY {other.role} CASCADE; DROP ROLE {other.role}")

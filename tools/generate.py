@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from kmeans_sql.backends.bookkeeping import change_sql
-from kmeans_sql.options import CHOOSE_K_GROUPS, OPTIONS, Definition, FileOptions
+from kmeans_sql.options import CHOOSE_K_GROUPS, OPTIONS, POLICIES, Definition, FileOptions
 from kmeans_sql.procedures.classic import classic_installer
 from kmeans_sql.procedures.script import DIALECTS, Place
 from kmeans_sql.store.migrations import MIGRATIONS, changes_to
@@ -33,6 +33,7 @@ ACCEPTS = {
     "ordinal": "Rankings",
     "k": "int | str",
     "max_drift": "float | str",
+    "history_days": "int | str",
 }
 
 
@@ -56,7 +57,7 @@ def keywords() -> str:
     choosing = [name for name in fitting if OPTIONS[name].group in CHOOSE_K_GROUPS]
     classes = {
         "ReadingOptions": ("How to read a file", reading),
-        "GateOptions": ("The gates", [name for name in OPTIONS if OPTIONS[name].group == "gates"]),
+        "PolicyOptions": ("The gates, and how long the history is kept", POLICIES),
         "ChooseKOptions": ("The options of `choose_k`", [*choosing, *reading]),
         "RunOptions": ("The options of `run` and `explain`", [*fitting, *reading]),
         "RfmOptions": (

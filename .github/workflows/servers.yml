@@ -27,6 +27,9 @@ jobs:
       KMEANS_SQL_TEST_MSSQL_URL: mssql://sa:Kmeans-sql-1@127.0.0.1:1433/kmeans
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade is tested on what an earlier commit writes.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -20,7 +20,7 @@ Values = Mapping[str, Value]
 
 @dataclass(frozen=True)
 class Field:
-    """A column. Its `type` is INTEGER, BIGINT, or the dialect's name, text, float or time type."""
+    """A column. Its `type` is standard SQL, or the dialect's name, text, float or time type."""
 
     name: str
     type: str

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from kmeans_sql.backends.kernel import Kernels
 from kmeans_sql.errors import InputError
 
-Value = str | int | float | bool | datetime | None
+Value = str | int | float | bool | date | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,10 @@ class Dialect:
     slow_statements: bool = False
     #: Whether it has the template packed_moves, which compares integer keys as bitmaps.
     packs_keys: bool = False
+    #: Whether a table's rows can be changed in place.
+    changes_rows: bool = True
+    #: Whether a FULL JOIN runs on one core, so that two one-sided joins are quicker.
+    slow_full_join: bool = False
     #: Whether it has templates for stored procedures.
     has_procedures: bool = False
     #: Whether AVG and VAR_POP are cheaper than sums of values and squares.
@@ -83,6 +87,8 @@ class Dialect:
             case datetime():
                 moment = value.replace(tzinfo=None).isoformat(" ", "microseconds")
                 return f"CAST('{moment}' AS {self.time_type})"
+            case date():
+                return f"CAST('{value}' AS DATE)"
         return str(int(value))
 
     def as_float(self, sql: str, sql_type: str = "") -> str:

@@ -1,6 +1,7 @@
 """What every engine provides: one place that runs SQL, transactions, a catalog, and publishing."""
 
 import itertools
+import logging
 import os
 import time
 from abc import ABC, abstractmethod
@@ -65,6 +66,8 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.echo: Callable[[str, float], None] = lambda sql, seconds: None
         self.progress: Callable[[str], None] = lambda message: None
+        #: Gets what the user must know even if the command goes on to fail.
+        self.notify: Callable[[str], None] = logging.getLogger("kmeans_sql").warning
         self.deadline = Deadline(self._try_cancel, self._sever)
         self._scratch: list[str] = []
         self._scratch_names = (
@@ -214,6 +217,10 @@ class Engine(ABC):
         self._scratch.append(made.sql)
         return made
 
+    def scratch_join(self, select: str) -> Scratch:
+        """Keep the few rows that are left of a join of two large relations, for further joins."""
+        return self.scratch(select)
+
     def _create_scratch(self, name: str, select: str, large: bool) -> Scratch:
         return Scratch(name, self.query(f"CREATE TEMPORARY TABLE {name} AS\n{select}")[0][0])
 
@@ -307,6 +314,10 @@ class Engine(ABC):
         keeps its type while that holds the values.
         """
 
+    def can_hold(self, old: Column, select: str, new: Column) -> bool:
+        """Whether a table's `old` column can take the values of a query's `new` one as it is."""
+        return old.type == new.type or (old.resized(new) and self._fits(select, new, old.type))
+
     def _fits(self, select: str, column: Column, old: str) -> bool:
         """Whether the type `old` holds every value of a query's column unchanged."""
         misfit = self.dialect.macro("misfit", self.dialect.quote(column.name), column.type, old)
@@ -320,9 +331,38 @@ class Engine(ABC):
         types = {column.name: column.type for column in new}
         for column in new:
             earlier = present.get(column.name, column)
-            if earlier.resized(column) and self._fits(select, column, earlier.type):
+            if self.can_hold(earlier, select, column):
                 types[column.name] = earlier.type
         return types
+
+    def append_rows(self, table: Table, columns: Sequence[str], select: str) -> int:
+        """Add a query's rows to a table, and count those that arrived."""
+        listed = ", ".join(map(self.dialect.quote, columns))
+        return int(self.write(f"INSERT INTO {self.sql(table)} ({listed})\n{select}")[0][0])
+
+    def delete_where(self, table: Table, condition: str) -> None:
+        """Remove the rows that meet a condition, which is never NULL."""
+        self.prepare_change(table)
+        self.write(f"DELETE FROM {self.written(table)} WHERE {condition}")
+
+    def is_referenced(self, table: Table) -> bool:
+        """Whether a foreign key refers to the table."""
+        return False
+
+    def prefers_reinsertion(self, table: Table) -> bool:
+        """Whether to delete and insert a changed row, since that is quicker and no one can tell."""
+        return False
+
+    def has_triggers(self, tables: Sequence[Table]) -> bool:
+        """Whether writing to one of these tables may do more, or less, than the statement says."""
+        return True
+
+    def refuse_cascades(self, table: Table) -> None:  # noqa: B027
+        """Refuse a table whose deleted rows a foreign key would follow into another."""
+
+    def is_settled(self, table: Table) -> bool:
+        """Whether the rows that a reader finds are known to be committed ones."""
+        return True
 
     def drop_table(self, table: Table) -> None:
         """Drop a table, as part of any open transaction."""

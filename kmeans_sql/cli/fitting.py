@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from kmeans_sql.cli.options import (
+    as_of_option,
     file_options,
     model_options,
     publishing_options,
@@ -21,6 +22,7 @@ from kmeans_sql.results import Result
 
 @cli.command()
 @model_options()
+@as_of_option
 @file_options
 @publishing_options
 @with_session
@@ -70,7 +72,7 @@ def demo(session: Session) -> None:
 @click.option(
     "--model", metavar="NAME", help="The model's name. Default: TABLE_rfm, or rfm for a query."
 )
-@model_options("output", "gates", without=("model", "keep"))
+@model_options("output", "gates", "history", without=("model", "keep"))
 @click.option("--seed", metavar="N", help="The seed of every random choice. Default 0.")
 @publishing_options
 @with_session

@@ -1,4 +1,4 @@
-"""The commands that look after models: `models`, `show`, `runs`, `label`, `drop` and `report`."""
+"""The commands that look after models, from `models` and `show` to `drop` and `upgrade`."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -13,7 +13,7 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.options import as_typed, flag
 
 if TYPE_CHECKING:
-    from kmeans_sql.results import StoredModel
+    from kmeans_sql.results import StoredModel, VersionEntry
 
 
 @cli.command()
@@ -66,15 +66,45 @@ def runs(session: Session, model: str | None, limit: int | None) -> None:
     """
     with session.connect(read_only=True) as db:
         found = db.runs(model, limit=limit)
-    header = ["started (UTC)", "model", "command", "status", "rows", "moved", "new", "gone", "note"]
+    header = ["started (UTC)", "model", "command", "status", "version", "as of"]
+    header += ["rows", "moved", "new", "gone", "note"]
     rows = [
         [
-            *(_time(run.started_at), run.model, run.command, run.status, run.fitted_rows),
-            *(run.moved_rows, run.new_rows, run.gone_rows, (run.message or "").replace("\n", " ")),
+            *(_time(run.started_at), run.model, run.command, run.status, run.version, run.as_of),
+            *(run.fitted_rows, run.moved_rows, run.new_rows, run.gone_rows),
+            (run.message or "").replace("\n", " "),
         ]
         for run in found
     ]
     session.show({"runs": [asdict(run) for run in found]}, table(header, rows))
+
+
+@cli.command()
+@click.argument("model")
+@with_session
+def versions(session: Session, model: str) -> None:
+    """List the versions of a model, the latest first.
+
+    \b
+    Example:
+      kmeans-sql versions PERFIL
+    """
+    with session.connect(read_only=True) as db:
+        found = db.versions(model)
+    header = ["version", "as of", "published (UTC)", "command", "rows", "centres of", "restores"]
+    rows = [
+        [
+            v.version,
+            v.as_of,
+            _time(v.published_at),
+            v.command,
+            v.fitted_rows,
+            v.fitted_in,
+            v.restores,
+        ]
+        for v in found
+    ]
+    session.show({"versions": [asdict(entry) for entry in found]}, table(header, rows))
 
 
 @cli.command()
@@ -101,19 +131,35 @@ def label(session: Session, model: str, cluster: str, label: str) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @with_session
 def drop(session: Session, model: str, yes: bool) -> None:
-    """Remove a model, its runs and the tables that it wrote.
+    """Remove a model, its versions, its history and the tables that it wrote.
 
     \b
     Example:
       kmeans-sql drop PERFIL --yes
     """
+    with session.connect(read_only=True) as db:
+        tables = db.drop(model, yes=False)
+        history = db.versions(model)
     if not yes:
-        with session.connect(read_only=True) as db:
-            tables = db.drop(model, yes=False)
-        _confirm(f"Drop {_belongings(model, tables)}?")
+        _confirm(f"Drop {_belongings(model, tables, history)}? This cannot be undone.")
     with session.connect() as db:
         tables = db.drop(model)
-    session.show({"model": model, "dropped": tables}, f"Dropped {_belongings(model, tables)}.")
+    dropped = {"model": model, "dropped": tables, "versions": len(history)}
+    session.show(dropped, f"Dropped {_belongings(model, tables, history)}.")
+
+
+@cli.command()
+@with_session
+def upgrade(session: Session) -> None:
+    """Bring the models of an earlier release up to date, with their tables and procedures.
+
+    \b
+    Example:
+      kmeans-sql upgrade
+    """
+    with session.connect() as db:
+        notes = db.upgrade()
+    session.show({"notes": notes}, "\n".join([*notes, "The models are up to date."]))
 
 
 def _confirm(question: str) -> None:
@@ -125,10 +171,14 @@ def _confirm(question: str) -> None:
         raise InputError("Nothing was dropped. Answer y, or pass --yes.")
 
 
-def _belongings(model: str, tables: list[str]) -> str:
-    if not tables:
-        return f"the model {model}"
-    return f"the model {model} and its tables {', '.join(tables)}"
+def _belongings(model: str, tables: list[str], history: list["VersionEntry"]) -> str:
+    parts = [f"the model {model}"]
+    if len(history) > 1:
+        since = min(entry.as_of for entry in history)
+        parts.append(f"its history of {len(history):,} versions since {since}")
+    if tables:
+        parts.append(f"its tables {', '.join(tables)}")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _time(moment: datetime) -> str:
@@ -144,6 +194,7 @@ def _describe(model: "StoredModel") -> str:
             f"Options:   {shown(' '.join(options))}",
             f"Key:       {', '.join(model.key) or 'none'}",
             f"Fitted:    {model.rows:,} rows at {_time(model.fitted_at)} UTC",
+            f"Version:   {model.version}, as of {model.as_of}",
             f"Last run:  {model.status}",
             f"In use:    {'yes' if model.in_use else 'no'}",
             f"Tables:    {', '.join(model.tables) or 'none'}",
@@ -154,6 +205,8 @@ def _describe(model: "StoredModel") -> str:
 @cli.command()
 @click.argument("model")
 @click.option("--out", required=True, metavar="FILE.html", help="The file to write.")
+@click.option("--since", metavar="DATE", help="Show sizes and flows from the end of this date.")
+@click.option("--until", metavar="DATE", help="And up to the end of this one. Default: the latest.")
 @timeout_option
 @with_session
 def report(session: Session, **options: Any) -> None:

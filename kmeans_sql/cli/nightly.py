@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_sql.cli.options import (
+    as_of_option,
     export_option,
     file_options,
     force_option,
@@ -16,16 +17,27 @@ from kmeans_sql.cli.options import (
     stacked,
     timeout_option,
 )
-from kmeans_sql.cli.printing import describe_result, shown, table
+from kmeans_sql.cli.printing import (
+    describe_moves,
+    describe_result,
+    describe_shares,
+    destinations,
+    shown,
+    table,
+)
 from kmeans_sql.cli.session import Session, cli, sql, with_session
 
 if TYPE_CHECKING:
     from kmeans_sql.commands.job import JobStep
     from kmeans_sql.results import Prediction, Scored
 
-rescale_option = stacked(
+night_options = stacked(
     click.option("--rescale", is_flag=True, help="Also learn new categories."),
     keep_scaling_option,
+    click.option(
+        "--frozen", is_flag=True, help="Assign the rows to the stored centres, and move none."
+    ),
+    as_of_option,
 )
 scoring_options = stacked(
     model_options("source", without=("cols", "key")),
@@ -41,8 +53,8 @@ scoring_options = stacked(
 
 @cli.command()
 @click.argument("model")
-@rescale_option
-@model_options("gates")
+@night_options
+@model_options("gates", "history")
 @force_option
 @overwrite_option
 @timeout_option
@@ -53,22 +65,18 @@ def refresh(session: Session, **options: Any) -> None:
     \b
     Example:
       kmeans-sql refresh PERFIL --max-moved 0.2
+      kmeans-sql refresh PERFIL --frozen
     """
     with session.connect() as db:
         result = db.refresh(**options)
     drift = ", ".join(f"{c.label} {shown(round(result.drift[c.id], 4))}" for c in result.clusters)
-    lines = [describe_result(result), f"Drift:     {drift}"]
-    if result.moved_rows is not None:
-        lines.append(
-            f"Rows:      {result.moved_rows:,} moved, {result.new_rows:,} new, "
-            f"{result.gone_rows:,} gone"
-        )
+    lines = [describe_result(result), f"Drift:     {drift}", *describe_moves(result)]
     session.show(result.to_dict(), "\n".join(lines), result.warnings)
 
 
 @cli.command()
 @click.argument("file")
-@rescale_option
+@night_options
 @force_option
 @click.option("--replace", is_flag=True, help="Fit anew the models whose definition has changed.")
 @timeout_option
@@ -146,10 +154,8 @@ def _one_row(found: "Prediction") -> str:
 
 
 def _rows(found: "Scored", export: str | None) -> str:
-    sizes = table(["cluster", "label", "rows"], [[c.id, c.label, c.size] for c in found.clusters])
-    written = ", ".join(filter(None, [found.output, export]))
     skipped = f", {shown(found.skipped_rows)} skipped" if found.skipped_rows else ""
     return (
-        f"{sizes}\n\nClassified: {shown(found.rows)} rows{skipped}\n"
-        f"Wrote:      {written or 'nothing (give --output or --export)'}"
+        f"{describe_shares(found.clusters)}\n\nClassified: {shown(found.rows)} rows{skipped}\n"
+        f"Wrote:      {destinations(found.output, export)}"
     )

@@ -41,6 +41,9 @@ force_option = click.option("--force", is_flag=True, help="Skip the gates this o
 keep_scaling_option = click.option(
     "--keep-scaling", is_flag=True, help="Refresh with the stored scaling, not today's."
 )
+as_of_option = click.option(
+    "--as-of", metavar="DATE", help="The business date of this result. Default: today, in UTC."
+)
 overwrite_option = click.option(
     "--replace", is_flag=True, help="Overwrite a table that the model did not write."
 )

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kmeans_sql.results import METHODS, Choice, Cluster, Explanation, Result, Step
+from kmeans_sql.results import (
+    METHODS,
+    Choice,
+    Cluster,
+    Explanation,
+    Refreshed,
+    Result,
+    RolledBack,
+    Share,
+    Step,
+)
 
 #: Scores of about 1 read best with a fixed number of decimals.
 _DECIMALS = {"silhouette": 3, "davies_bouldin": 3, "gap": 3, "hierarchy": 2}
@@ -61,8 +71,27 @@ def describe_result(result: Result) -> str:
             f"Key:       {key}",
             f"Scaling:   {result.scale}",
             f"Wrote:     {', '.join(result.tables.values()) or 'no tables'}",
+            *([f"Version:   {result.version}, as of {result.as_of}"] if result.version else []),
         ]
     )
+
+
+def describe_moves(result: Refreshed | RolledBack) -> list[str]:
+    """A further line with the numbers of moved, new and gone rows, if those are known."""
+    if result.moved_rows is None:
+        return []
+    counts = f"{result.moved_rows:,} moved, {result.new_rows:,} new, {result.gone_rows:,} gone"
+    return [f"Rows:      {counts}"]
+
+
+def describe_shares(shares: Sequence[Share]) -> str:
+    """The table of how many rows each cluster has."""
+    return table(["cluster", "label", "rows"], [[c.id, c.label, c.size] for c in shares])
+
+
+def destinations(*written: str | None) -> str:
+    """What a command with --output and --export wrote."""
+    return ", ".join(filter(None, written)) or "nothing (give --output or --export)"
 
 
 def saved_files(options: Mapping[str, Any]) -> str:

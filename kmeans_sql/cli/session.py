@@ -58,6 +58,7 @@ class Session:
         """Open the database for a block, with progress and --echo going to stderr."""
         with connect(self.url, schema=self.schema, create=create, read_only=read_only) as db:
             showing = sys.stderr.isatty() and not (self.quiet or self.echo)
+            db.engine.notify = _warn
             if self.echo:
                 db.engine.echo = _echo
             if showing:

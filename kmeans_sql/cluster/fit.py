@@ -54,7 +54,7 @@ class Fitting:
         """Get ready for fits of up to k clusters."""
         space = space_for(dataset, definition, tuning)
         rng = Rng(definition.seed)
-        dataset.engine.expect(dataset.statistics.rows, (k + 2) * (len(space.xs) + 2))
+        dataset.expect(k)
         return cls(dataset, definition, space, build_coresets(dataset, space, k, rng), rng)
 
     @classmethod
@@ -108,7 +108,7 @@ class Fitting:
 def space_for(dataset: Dataset, definition: Definition, tuning: Tuning) -> Space:
     """The metric and the kind of centre that a definition asks for, on a dataset's points."""
     metric = Metric.named(definition.metric)
-    center = definition.center or ("median" if metric.power == 1 else "mean")
+    center = definition.center_rule
     if center != "mean" and not metric.unit_length:
         metric = Unsquared(metric.power)
     rule = RULES[center](metric, dataset.features)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import postponed
-from kmeans_sql.options import FileOptions, read_options
+from kmeans_sql.options import FileOptions, Orders, read_options
 from kmeans_sql.parsing import File
 from kmeans_sql.results import Result
 
@@ -31,9 +32,10 @@ class Controls:
     extras: Sequence[Extra] = ()
     #: Marks the model as in use, as a job does.
     in_use: bool = False
-    #: For `rfm`, the SQL that names the orders. Its query changes with its options, so this is
-    #: what tells whether an earlier model has the same source.
-    orders: str | None = None
+    #: For `rfm`, what the definition's query was made from.
+    orders: Orders | None = None
+    #: The business date of the result, if it was given.
+    as_of: date | None = None
     tuning: Tuning = field(default_factory=Tuning)
 
 

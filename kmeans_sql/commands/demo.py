@@ -3,11 +3,11 @@
 import csv
 from importlib import resources
 
-from kmeans_sql.backends.catalog import Table, existing_table, find_schema
+from kmeans_sql.backends.catalog import Table, existing_table
 from kmeans_sql.backends.engine import Engine
+from kmeans_sql.commands.upgrade import open_for_writing
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.publish.tables import DEMO, Output, writer_of
-from kmeans_sql.store.migrations import migrate
 from kmeans_sql.store.models import Store
 
 OWNER = "(demo)"
@@ -28,10 +28,9 @@ _FILES = {
 
 def load_demo(engine: Engine, schema: str | None) -> Table:
     """Make the demo's tables and return PERFIL. Those made by an earlier demo stay as they are."""
-    store = Store(engine, find_schema(engine, schema))
+    store = open_for_writing(engine, schema)
     names = [*(f"northwind_{name}" for name in _FILES), "PERFIL"]
     orders, lines, _, perfil = tables = [Table(store.schema, _spelled(engine, n)) for n in names]
-    migrate(engine, store.schema)
     with engine.transaction():
         if not engine.lock(store.schema, OWNER):
             raise BusyError("Another demo is loading. Try again later.")

@@ -5,14 +5,13 @@ from typing import Any
 from kmeans_sql import names, parsing
 from kmeans_sql.backends.catalog import find_schema
 from kmeans_sql.backends.engine import Engine
+from kmeans_sql.commands.upgrade import find_for_writing
 from kmeans_sql.errors import InputError
 from kmeans_sql.options import MAX_CLUSTERS, MAX_DIMENSIONS, check_size, read_value
 from kmeans_sql.procedures.classic import classic_installer, classic_names
 from kmeans_sql.procedures.lloyd import example_steps
-from kmeans_sql.procedures.refresh import check_dialect, refresh_installer
-from kmeans_sql.procedures.refresh_statements import Target
-from kmeans_sql.procedures.script import DIALECTS, Place, Script, apply, refresh_name, remove
-from kmeans_sql.publish.publisher import find_source
+from kmeans_sql.procedures.refresh import check_dialect, compile_refresh
+from kmeans_sql.procedures.script import DIALECTS, Place, apply, refresh_name, remove
 from kmeans_sql.store.models import find_model
 
 
@@ -26,7 +25,8 @@ def install(
     if model is None:
         script = classic_installer(Place(engine.dialect, found.path), dims)
     else:
-        script = _compile(engine, schema, model, keep_scaling)
+        check_dialect(engine.dialect)
+        script = compile_refresh(*find_for_writing(engine, schema, model), keep_scaling)
     with engine.transaction():
         apply(engine, found, script)
     return list(script.names)
@@ -53,7 +53,14 @@ def model_script(
     _dims(dims, model)
     if _place(dialect, None).dialect.name != engine.dialect.name:
         raise InputError("A model is compiled for the database that holds it. Leave out --dialect.")
-    return str(_compile(engine, schema, model, keep_scaling))
+    check_dialect(engine.dialect)
+    store, latest = find_model(engine, schema, model)
+    if latest.awaits_upgrade:
+        raise InputError(
+            f"{latest.model.name} is stored in an older format, and printing changes nothing. "
+            "Run `kmeans-sql upgrade` first."
+        )
+    return str(compile_refresh(store, latest.usable(), keep_scaling))
 
 
 def uninstall_script(
@@ -76,16 +83,6 @@ def check_keep_scaling(model: str | None, keep_scaling: bool) -> None:
     """Refuse --keep-scaling without a model."""
     if keep_scaling and model is None:
         raise InputError("--keep-scaling is for a model's refresh. Name one with --model.")
-
-
-def _compile(engine: Engine, schema: str | None, name: str, keep_scaling: bool) -> Script:
-    check_dialect(engine.dialect)
-    store, model = find_model(engine, schema, name)
-    # The revision is read first: if a run redefines the model now, the procedure refuses to work.
-    revision = store.revision(model.name)
-    model = store.load(model.name) or model
-    target = Target.of(store, model, find_source(engine, model))
-    return refresh_installer(target, revision, keep_scaling)
 
 
 def _place(dialect: str, schema: str | None) -> Place:

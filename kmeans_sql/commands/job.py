@@ -13,18 +13,22 @@ from kmeans_sql import names, parsing
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls, saving
 from kmeans_sql.commands.refresh import refresh, renewal
+from kmeans_sql.commands.rfm import on_customers, parse_rfm, rfm
 from kmeans_sql.commands.run import differences, inherit, look_up, run, share_source
 from kmeans_sql.data.dataset import Renewal
 from kmeans_sql.errors import InputError, KMeansError
 from kmeans_sql.model import Model
-from kmeans_sql.options import GATES, OPTIONS, Definition, read_value
+from kmeans_sql.options import OPTIONS, POLICIES, Definition, Orders, read_value
 from kmeans_sql.parsing import File
 from kmeans_sql.publish.numbering import resolve_numbering
 from kmeans_sql.results import Refreshed, Result
+from kmeans_sql.rfm.orders import OrderTable
 from kmeans_sql.store.models import open_store
 from kmeans_sql.store.runs import logged_run, status_of
 
-_RENEWING = {"rescale", "keep_scaling"}
+_RENEWING = {"rescale", "keep_scaling", "frozen"}
+#: A model with these keys is one of `rfm`.
+_ORDER_COLUMNS = ("customer", "date", "amount", "order")
 
 
 def _switch(value: Any) -> bool:
@@ -39,6 +43,8 @@ SETTINGS: dict[str, parsing.Reader] = {
     "timeout": parsing.seconds,
     "rescale": _switch,
     "keep_scaling": _switch,
+    "frozen": _switch,
+    "as_of": parsing.past_day,
     "replace": _switch,
     "force": _switch,
 }
@@ -53,7 +59,9 @@ class Task:
     """One model of a job file."""
 
     model: str
+    #: For a model of `rfm`, its source is still that of the `orders`.
     definition: Definition
+    orders: Orders | None
     settings: dict[str, Any]
     files: dict[str, str]
 
@@ -127,20 +135,31 @@ def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
         given = {key.replace("-", "_"): value for key, value in keys.items()}
         if len(given) < len(keys):
             raise InputError("An option is given twice, with - and with _. Remove one.")
-        _check_keys(given, [*OPTIONS, *SETTINGS, *FILES])
+        _check_keys(given, [*OPTIONS, *SETTINGS, *FILES, *_ORDER_COLUMNS])
         if given.setdefault("model", name) != name:
             raise InputError("The heading names the model. Remove the key model.")
-        definition = Definition.parse({n: v for n, v in given.items() if n in OPTIONS})
+        orders = _orders(given)
+        options = {n: value for n, value in given.items() if n in OPTIONS}
+        definition = parse_rfm(options) if orders else Definition.parse(options)
         k = len(definition.centers) or definition.k
         if k is None:
             raise InputError('Give the number of clusters as k, or k = "auto".')
         resolve_numbering(definition, k if isinstance(k, int) else None)
         files = {n: read_value(n, parsing.text, given[n]) for n in FILES if n in given}
         settings = {**shared, **_settings(given)}
-        renewal(settings.get("rescale", False), settings.get("keep_scaling", False))
-        return Task(name, definition, settings, files)
+        renewal(**{n: settings.get(n, False) for n in _RENEWING})
+        return Task(name, definition, orders, settings, files)
     except InputError as error:
         raise InputError(f"[models.{name}]: {error}") from None
+
+
+def _orders(given: Mapping[str, Any]) -> Orders | None:
+    if not given.keys() & set(_ORDER_COLUMNS):
+        return None
+    if missing := [name for name in _ORDER_COLUMNS[:3] if name not in given]:
+        raise InputError(f"A model of rfm needs customer, date and amount. Add {missing[0]}.")
+    # In a job, as_of is the date of one night.
+    return Orders.parse({**given, "as_of": None})
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,24 +214,21 @@ def job(
                 saving(engine, *file.saved_by(task)) as files,
             ):
                 controls = replace(defaults, **settings, extras=files.extras, in_use=True)
-                result = _advance(
-                    engine, task.model, task.definition, controls, renewal(**renewing)
-                )
+                result = _advance(engine, task, controls, renewal(**renewing))
             step = JobStep(task.model, files.noted(result))
         except KMeansError as error:
             step = JobStep(task.model, error=error)
         yield step
 
 
-def _advance(
-    engine: Engine, name: str, definition: Definition, controls: Controls, renew: Renewal
-) -> Result:
+def _advance(engine: Engine, task: Task, controls: Controls, renew: Renewal) -> Result:
     store = open_store(engine, controls.schema)
-    stored = store and store.load(store.spelling(name))
-    if not store or not stored:
-        return run(engine, definition, controls)
+    latest = store and store.load(store.spelling(task.model))
+    if not store or not latest:
+        return _fit(engine, task, controls)
+    stored = latest.model
     try:
-        changes = _changes(engine, definition, stored)
+        changes = _changes(engine, task, stored)
         if changes and not controls.replace:
             raise InputError(
                 f"The file would change the model {stored.name}: {'; '.join(changes)}.\n"
@@ -223,12 +239,28 @@ def _advance(
         with logged_run(store, stored.name, "refresh"):
             raise
     if changes:
-        return run(engine, definition, controls)
-    gates = {gate: value for gate, value in definition.given().items() if gate in GATES}
-    return refresh(engine, name, controls, renew, gates)
+        return _fit(engine, task, controls)
+    policies = {name: value for name, value in task.definition.given().items() if name in POLICIES}
+    return refresh(engine, task.model, controls, renew, policies)
 
 
-def _changes(engine: Engine, definition: Definition, stored: Model) -> list[str]:
+def _fit(engine: Engine, task: Task, controls: Controls) -> Result:
+    if task.orders:
+        return rfm(engine, task.orders, task.definition, controls)
+    return run(engine, task.definition, controls)
+
+
+def _changes(engine: Engine, task: Task, stored: Model) -> list[str]:
+    definition = task.definition
+    if task.orders:
+        table = OrderTable.find(engine, task.orders)
+        definition = on_customers(definition, table)
+        if stored.orders:
+            # The file has no say in the stored reference day, nor in how the query is written.
+            orders = replace(table.orders, as_of=stored.orders.as_of)
+            if orders != stored.orders:
+                return differences(stored.orders, orders)
+            definition = replace(definition, query=stored.definition.query)
     _, definition = look_up(engine, definition)
     if definition.k == "auto":
         definition = replace(definition, k=stored.k)

@@ -1,15 +1,21 @@
-"""`models`, `show`, `runs`, `label` and `drop`: looking after stored models."""
+"""`models`, `show`, `runs`, `versions`, `label` and `drop`: looking after stored models."""
+
+from dataclasses import replace
 
 from kmeans_sql import names
 from kmeans_sql.backends.engine import Engine
+from kmeans_sql.commands.upgrade import find_for_writing, open_for_writing
 from kmeans_sql.errors import InputError, without_passwords
-from kmeans_sql.model import Model
 from kmeans_sql.procedures.script import drop_model_procedure
 from kmeans_sql.publish.describe import describe
 from kmeans_sql.publish.tables import outputs_of
-from kmeans_sql.results import Cluster, StoredModel
-from kmeans_sql.store.models import MODEL_TABLES, Store, find_model, no_model, open_store
-from kmeans_sql.store.runs import Run, last_success, list_runs
+from kmeans_sql.results import Cluster, StoredModel, VersionEntry
+from kmeans_sql.store.models import MODEL_TABLES, Store, no_model, open_store
+from kmeans_sql.store.runs import Run, list_runs, with_versions
+from kmeans_sql.store.versions import Stamp, Version, cluster_named
+
+#: The tables that show today's labels. An answer about a date keeps that date's.
+_RELABELLED = ("clusters", "centroids", "scored")
 
 
 def list_models(engine: Engine, schema: str | None) -> list[StoredModel]:
@@ -17,18 +23,13 @@ def list_models(engine: Engine, schema: str | None) -> list[StoredModel]:
     store = open_store(engine, schema)
     if store is None:
         return []
-    return [show(store, model) for model in map(store.load, store.names()) if model]
+    return [show(store, latest) for latest in map(store.load, store.names()) if latest]
 
 
-def show(store: Store, model: Model) -> StoredModel:
-    """Describe a model, with the figures of its last good run."""
+def show(store: Store, latest: Version) -> StoredModel:
+    """Describe a model as its latest version has it."""
+    model = latest.model
     runs = list_runs(store, model.name)
-    last = last_success(store, model.name)
-    figures = {c.id: (c.size, c.sse) for c in last.clusters} if last else {}
-    clusters = []
-    for i, label in enumerate(model.labels, 1):
-        size, sse = figures.get(i, (0, 0.0))
-        clusters.append(Cluster(i, label, size, model.center(i), sse, describe(model, i)))
     return StoredModel(
         model.name,
         {
@@ -37,48 +38,79 @@ def show(store: Store, model: Model) -> StoredModel:
         },
         model.k,
         model.fitted_rows,
-        store.layout(model.name).key,
-        store.fitted_at(model.name),
+        latest.layout.key,
+        latest.last_result.published_at,
         model.in_use,
         runs[0].status if runs else None,
-        tuple(clusters),
+        tuple(
+            Cluster(i, label, rows, model.center(i), sse, describe(model, i))
+            for i, (label, rows, sse) in latest.segments.items()
+        ),
         tuple(map(str, outputs_of(store, model.name))),
+        latest.number,
+        latest.entry.as_of,
     )
 
 
 def runs(engine: Engine, schema: str | None, name: str | None) -> list[Run]:
     """The runs of one model, or of all."""
-    if name is not None:
-        return list_runs(*_recorded(engine, schema, name))
     store = open_store(engine, schema)
-    return list_runs(store, None) if store else []
+    if name is not None:
+        store, name = _recorded(engine, store, name)
+    if store is None:
+        return []
+    found = list_runs(store, name)
+    latest = map(store.load, sorted({run.model for run in found}))
+    return with_versions(found, (entry for version in latest if version for entry in version.log))
+
+
+def versions(engine: Engine, schema: str | None, name: str) -> list[VersionEntry]:
+    """The entries of a model's versions, the latest first."""
+    store, name = _recorded(engine, open_store(engine, schema), name)
+    latest = store.load(name)
+    return list(reversed(latest.log)) if latest else []
 
 
 def label(engine: Engine, schema: str | None, name: str, cluster: str, text: str) -> StoredModel:
-    """Rename a cluster in the model and in every table that it wrote."""
-    store, model = find_model(engine, schema, name)
+    """Rename a cluster in the model's next version, and in the tables that show its labels."""
+    store, latest = find_for_writing(engine, schema, name)
     with engine.transaction():
-        model = store.claim(model.name) or model
-        cluster_id = _cluster_id(model, cluster)
-        old = model.labels[cluster_id - 1]
-        if text != old and text in model.labels:
+        latest = store.claim(latest.model.name) or latest
+        labels = latest.model.labels
+        cluster_id = cluster_named(cluster, latest.segments, latest.model.name)
+        old = labels[cluster_id - 1]
+        if text != old and text in labels:
             raise InputError(
-                f"Cluster {model.labels.index(text) + 1} is already {text}. Rename that one first."
+                f"Cluster {labels.index(text) + 1} is already {text}. Rename that one first."
             )
-        model = store.rename(model, cluster_id, text)
-        for output in outputs_of(store, model.name):
-            if output.role != "moves":
+        renamed = _renamed(latest, cluster_id, text)
+        store.save(renamed)
+        for output in outputs_of(store, latest.model.name):
+            if output.role in _RELABELLED:
                 output.relabel(cluster_id, old, text)
-    return show(store, model)
+    return show(store, renamed)
+
+
+def _renamed(latest: Version, cluster_id: int, text: str) -> Version:
+    """The next version, which differs only in one label."""
+    segments = {**latest.segments, cluster_id: latest.segments[cluster_id]._replace(label=text)}
+    model = replace(
+        latest.model,
+        labels=tuple(segment.label for segment in segments.values()),
+        named=tuple(sorted({*latest.model.named, cluster_id})),
+    )
+    entry = replace(latest.entry, **Stamp("label").fields(latest.number + 1))
+    return Version((*latest.log, entry), model, latest.layout, segments)
 
 
 def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:
-    """Drop a model and its tables, and name them. Without `yes`, only name them."""
-    store, name = _recorded(engine, schema, name)
+    """Drop a model with its versions and its tables, and name those. Without `yes`, only name."""
+    store, name = _recorded(engine, open_store(engine, schema), name)
     if not yes:
         return [str(output) for output in outputs_of(store, name)]
+    store = open_for_writing(engine, schema)
     with engine.transaction():
-        store.claim(name)
+        store.hold(name)
         drop_model_procedure(store, name)
         outputs = outputs_of(store, name)
         for output in outputs:
@@ -88,9 +120,8 @@ def drop(engine: Engine, schema: str | None, name: str, yes: bool) -> list[str]:
     return [str(output) for output in outputs]
 
 
-def _recorded(engine: Engine, schema: str | None, name: str) -> tuple[Store, str]:
+def _recorded(engine: Engine, store: Store | None, name: str) -> tuple[Store, str]:
     """A model's stored spelling, even if none of its runs has succeeded."""
-    store = open_store(engine, schema)
     known = []
     if store:
         tried = engine.read(f"SELECT DISTINCT model FROM {store.tables.relation('runs')}")
@@ -98,13 +129,3 @@ def _recorded(engine: Engine, schema: str | None, name: str) -> tuple[Store, str
         if found := names.find(store.spelling(name), known):
             return store, found
     raise no_model(engine, name, known)
-
-
-def _cluster_id(model: Model, cluster: str) -> int:
-    if cluster.isdecimal() and 1 <= int(cluster) <= model.k:
-        return int(cluster)
-    if found := names.find(cluster, model.labels):
-        return model.labels.index(found) + 1
-    raise InputError(
-        f"{model.name} has no cluster {cluster}. Give a number from 1 to {model.k}, or a label."
-    )

@@ -1,7 +1,6 @@
 """`predict`: classify rows with a stored model, which is never refitted."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,20 +16,13 @@ from kmeans_sql.model import Model
 from kmeans_sql.options import FileOptions
 from kmeans_sql.parsing import File
 from kmeans_sql.publish.outcome import read_sizes
-from kmeans_sql.publish.publisher import find_source
+from kmeans_sql.publish.plan import AnswerTable
 from kmeans_sql.publish.scoring import Scoring, count_unseen, describe_unseen
-from kmeans_sql.publish.tables import (
-    Output,
-    describe_withheld,
-    hold_table,
-    is_read,
-    named_table,
-    plan_output,
-    writer_of,
-)
+from kmeans_sql.publish.tables import Output, describe_withheld
 from kmeans_sql.results import Prediction, Scored, Share
 from kmeans_sql.store.layout import Layout, features_on
 from kmeans_sql.store.models import Store
+from kmeans_sql.store.versions import Version
 
 
 @dataclass(frozen=True)
@@ -72,9 +64,9 @@ class Request:
     layout: Layout
 
     @classmethod
-    def of(cls, store: Store, model: Model, rows: Rows, soft: bool) -> Self:
-        """Make a request, with the model's stored layout."""
-        return cls(store, model, rows, soft, store.layout(model.name))
+    def of(cls, store: Store, version: Version, rows: Rows, soft: bool) -> Self:
+        """Make a request to a version's model."""
+        return cls(store, version.usable().model, rows, soft, version.layout)
 
     def scoring(self, engine: Engine, source: Source) -> Scoring:
         """Plan the scoring of a source. `engine` holds it, and need not be the store's."""
@@ -124,7 +116,7 @@ def predict_rows(
     saved = None
     source = request.rows.find(engine, model)
     scoring = request.scoring(engine, source)
-    fitted_on = _fitted_on(store, model) if output else None
+    wanted = AnswerTable.named(store, model, output, controls.schema) if output else None
     with postponed() as place:
         if export is not None:
             from kmeans_sql.commands.export import Export
@@ -134,9 +126,7 @@ def predict_rows(
         with engine.transaction(source.whole):
             if engine is store.engine:
                 engine.use_settings(request.layout.context.settings)
-            target = _plan_output(store, model, output, source, controls) if output else None
-            if target and target.exists and fitted_on and is_read(store, fitted_on, target.table):
-                raise InputError(f"{output} is the source of {model.name}. Use another --output.")
+            target = wanted.plan("scored", source, controls.replace) if wanted else None
             engine.progress(f"Classifying {source}")
             relation = f"({scoring.rows()})"
             warnings = []
@@ -173,27 +163,6 @@ def _count(engine: Engine, model: Model, source: Source, relation: str, scoring:
     shares = tuple(Share(i, label, sizes.get(i, 0)) for i, label in enumerate(model.labels, 1))
     warnings = (describe_unseen(unseen),) if unseen else ()
     return Scored(model.name, sum(sizes.values()), skipped, unseen, shares, None, warnings)
-
-
-def _plan_output(
-    store: Store, model: Model, name: str, source: Source, controls: Controls
-) -> Output:
-    table = named_table(store.engine, name, controls.schema, "--output")
-    hold_table(store.engine, table)
-    advice = ("--output", "Use another --output, or add --replace.")
-    output = plan_output(store, model.name, "scored", table, source, controls.replace, *advice)
-    if output.exists:
-        owner, role = writer_of(store, output.table) or (model.name, "scored")
-        if role in ("clusters", "centroids", "moves"):
-            raise InputError(f"{name} holds the {role} of {owner}. Use another --output.")
-    return output
-
-
-def _fitted_on(store: Store, model: Model) -> Source | None:
-    # A source that is gone cannot be damaged, and must not stop a prediction.
-    with suppress(InputError):
-        return find_source(store.engine, model)
-    return None
 
 
 def predict_values(

@@ -1,4 +1,4 @@
-"""`refresh`: a stored model on today's rows and scaling, from its stored centres."""
+"""`refresh`: a stored model on today's rows, refitted from its stored centres or frozen."""
 
 import math
 import time
@@ -7,84 +7,71 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from kmeans_sql.backends.catalog import find_table
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.cluster.fit import CLEAR_GAIN, Fitting, Start, fresh_gain, moved_origin
 from kmeans_sql.cluster.lloyd import Fit
 from kmeans_sql.commands.controls import Controls
-from kmeans_sql.data.dataset import Dataset, Renewal, prepare
+from kmeans_sql.commands.night import Night, night_of
+from kmeans_sql.commands.upgrade import find_for_writing
+from kmeans_sql.data.dataset import Dataset, Renewal
 from kmeans_sql.data.features import translate
-from kmeans_sql.data.source import Key, Source
-from kmeans_sql.errors import BusyError, InputError, KMeansError, TooFewPointsError
+from kmeans_sql.data.source import Source
+from kmeans_sql.errors import InputError, KMeansError, TooFewPointsError
 from kmeans_sql.model import Model
 from kmeans_sql.publish.gates import (
-    Baseline,
     Gates,
     Refit,
     refresh_limits,
     refusal,
     shifts_relation,
 )
-from kmeans_sql.publish.moves import COUNTS, Moves
+from kmeans_sql.publish.moves import Moves
 from kmeans_sql.publish.outcome import Outcome, build_result
-from kmeans_sql.publish.publisher import Plan, Publisher
 from kmeans_sql.publish.scoring import count_unseen, describe_unseen
 from kmeans_sql.results import Refreshed
 from kmeans_sql.rfm import name_segments
-from kmeans_sql.store.layout import Context
-from kmeans_sql.store.models import find_model
-from kmeans_sql.store.runs import last_success, logged_run
+from kmeans_sql.store.runs import read_runs
 
 
-def renewal(rescale: bool = False, keep_scaling: bool = False) -> Renewal:
+def renewal(rescale: bool = False, keep_scaling: bool = False, frozen: bool = False) -> Renewal:
     """How much of the model's features a refresh with these options takes from today's rows."""
-    if rescale and keep_scaling:
-        raise InputError("Give --rescale or --keep-scaling, not both.")
+    if rescale and (keep_scaling or frozen):
+        raise InputError(
+            f"Give --rescale or {'--frozen' if frozen else '--keep-scaling'}, not both."
+        )
+    if frozen:
+        return "nothing"
     return "categories" if rescale else "descriptions" if keep_scaling else "scaling"
 
 
 def refresh(
-    engine: Engine, name: str, controls: Controls, renew: Renewal, gates: Mapping[str, Any]
+    engine: Engine, name: str, controls: Controls, renew: Renewal, policies: Mapping[str, Any]
 ) -> Refreshed:
-    """Refit a model from its stored centres, and publish it. `gates` join its definition."""
+    """Publish a stored model on today's rows. The `policies` join its definition."""
     started = time.perf_counter()
-    store, seen = find_model(engine, controls.schema, name)
-    own = seen.definition
-    with logged_run(store, seen.name, "refresh") as run_log:
-        table = find_table(engine, own.table) if own.table else None
-        with run_log.transaction(None if own.where else table):
-            stored = store.claim(seen.name)
-            if stored is None or stored.definition != own:
-                raise BusyError(f"Another run has just changed the model {seen.name}. Try again.")
-            engine.use_settings(store.layout(seen.name).context.settings)
-            source = Source.find(engine, table, own.query, own.where)
-            work = Plan.of(store, stored, source, controls.replace)
-            model = replace(work.model, definition=replace(own, **gates))
-            try:
-                result = _refresh(replace(work, model=model), controls, renew, started)
-            except TooFewPointsError as error:
-                raise _too_few(model, source, controls.force) from error
-            run_log.record_success(result, result.drift, **{n: getattr(result, n) for n in COUNTS})
+    store, seen = find_for_writing(engine, controls.schema, name)
+    with night_of(store, seen, controls, policies) as night:
+        try:
+            result = _refresh(night, controls, renew)
+        except TooFewPointsError as error:
+            raise _too_few(night.plan.model, night.plan.source, controls.force) from error
     return replace(result, seconds=time.perf_counter() - started)
 
 
-def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> Refreshed:
-    store = work.store
-    engine = work.store.engine
-    context = Context.of(engine, store.schema, work.source, work.model.definition)
-    dataset, start = _read(engine, work, renew)
-    fitting = Fitting.begin(dataset, start.definition, start.k, controls.tuning)
-    first, fit = _refit(work, fitting, start)
-    model = name_segments(engine, replace(start, centers=fit.centers))
-    outcome = Outcome(dataset, model, fit, context=context)
-    gain = fresh_gain(fitting, fit.centers)
-    unseen = count_unseen(engine, dataset.source.relation, dataset.features)
-    gates = None
-    if not controls.force:
-        limits = refresh_limits(start.definition)
-        baseline = Baseline.read(start, work.outputs["clusters"], outcome, limits)
-        gates = Gates(engine, limits, baseline, Refit(start, first.weights))
-    published, moves = Publisher(store, work.outputs, outcome, start, gates).publish(started)
+def _refresh(night: Night, controls: Controls, renew: Renewal) -> Refreshed:
+    engine = night.plan.store.engine
+    if renew == "nothing":
+        outcome = night.assign()
+        refit = Refit(outcome.model)
+        gain = 0.0
+    else:
+        outcome, refit, gain = _refit(night, controls, renew)
+    start = refit.start
+    model = outcome.model
+    unseen = count_unseen(engine, outcome.dataset.source.relation, model.features)
+    limits = refresh_limits(model.definition)
+    gates = None if controls.force else Gates(engine, limits, night.latest, refit)
+    published, moves = night.publish(outcome, gates)
     renamed = {i: old for i, old in enumerate(start.labels, 1) if old != model.labels[i - 1]}
     warnings = (
         *published.warnings,
@@ -96,9 +83,7 @@ def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> 
     )
     result = Refreshed(
         **vars(replace(published, warnings=warnings)),
-        moved_rows=moves.moved_rows,
-        new_rows=moves.new_rows,
-        gone_rows=moves.gone_rows,
+        **moves.counts(),
         drift={i: math.dist(start.point(i), model.point(i)) for i in sorted(start.ids)},
         fresh_fit_gain=gain,
         unseen=unseen,
@@ -106,22 +91,24 @@ def _refresh(work: Plan, controls: Controls, renew: Renewal, started: float) -> 
     )
     for extra in controls.extras:
         extra(outcome, result)
+    night.run_log.record_success(result, result.drift, **moves.counts())
     return result
 
 
-def _read(engine: Engine, work: Plan, renew: Renewal) -> tuple[Dataset, Model]:
-    """Today's rows, and the stored model in their units."""
-    model = work.model
-    key = work.layout.key
-    # The key is not looked for again: a bad load must not take it out of the clusters table.
-    definition = replace(model.definition, key=key)
-    dataset = prepare(engine, work.source, definition, model.k, model.features, renew)
-    if not key:
-        dataset = replace(dataset, key=Key())
+def _refit(night: Night, controls: Controls, renew: Renewal) -> tuple[Outcome, Refit, float]:
+    """Iterate from the stored centres. Also gives what a fresh fit would gain."""
+    dataset = night.read(renew)
+    stored = night.plan.model
     if renew == "descriptions":
-        return dataset, replace(model, features=dataset.features)
-    dataset = moved_origin(dataset, _in_units_of(dataset, model).centers) or dataset
-    return dataset, _in_units_of(dataset, model)
+        start = replace(stored, features=dataset.features)
+    else:
+        dataset = moved_origin(dataset, _in_units_of(dataset, stored).centers) or dataset
+        start = _in_units_of(dataset, stored)
+    fitting = Fitting.begin(dataset, start.definition, start.k, controls.tuning)
+    first, fit = _iterate(night, fitting, start)
+    model = name_segments(dataset.engine, replace(start, centers=fit.centers))
+    outcome = Outcome(dataset, model, fit, context=night.context)
+    return outcome, Refit(start, first.weights), fresh_gain(fitting, fit.centers)
 
 
 def _in_units_of(dataset: Dataset, model: Model) -> Model:
@@ -133,7 +120,7 @@ def _in_units_of(dataset: Dataset, model: Model) -> Model:
     )
 
 
-def _refit(work: Plan, fitting: Fitting, start: Model) -> tuple[Fit, Fit]:
+def _iterate(night: Night, fitting: Fitting, start: Model) -> tuple[Fit, Fit]:
     """The first pass and the last. On unchanged rows the first leaves the centres as they are."""
     # A night moves the centres little, so the rows are pruned before the first pass.
     gap = min((math.dist(*pair) for pair in combinations(start.centers, 2)), default=0)
@@ -141,20 +128,23 @@ def _refit(work: Plan, fitting: Fitting, start: Model) -> tuple[Fit, Fit]:
         Start(start.centers, fitting.space.tuning.usual_drift * gap), plain=True
     )
     first = next(passes)
-    if start.features == work.model.features and all(first.weights):
-        engine = work.store.engine
+    if start.features == night.plan.model.features and all(first.weights):
+        engine = fitting.dataset.engine
         updated = replace(start, centers=first.next_centers)
         shifts = shifts_relation(engine.dialect, start, updated)
         if not engine.value(engine.dialect.render("moved_centers", shifts=shifts)):
             return first, replace(first, state="converged")
-        if start.definition.tol and _as_last_time(work, Outcome(fitting.dataset, start, first)):
+        if start.definition.tol and _as_when_fitted(night, Outcome(fitting.dataset, start, first)):
             return first, replace(first, state="tolerance")
     return first, [first, *passes][-1]
 
 
-def _as_last_time(work: Plan, outcome: Outcome) -> bool:
-    """Whether sizes and errors are the last run's. A fit under --tol is no fixed point."""
-    last = last_success(work.store, work.model.name)
+def _as_when_fitted(night: Night, outcome: Outcome) -> bool:
+    """Whether sizes and errors are those of the centres' own run. --tol ends at no fixed point."""
+    latest = night.latest
+    run_id = latest.log[latest.entry.fitted_in - 1].run_id
+    runs = read_runs(night.plan.store, latest.model.name)
+    last = next((run for run in runs if run.run_id == run_id), None)
     if not (last and last.converged):
         return False
     pairs = zip(build_result(outcome, None, 0).clusters, last.clusters, strict=True)

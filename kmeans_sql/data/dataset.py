@@ -2,37 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, Self
 
 from kmeans_sql.backends.catalog import Column
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal, axes_of
-from kmeans_sql.data.points import Points, Reader
+from kmeans_sql.data.points import Points
 from kmeans_sql.data.scaling import Statistics, measure_columns, scale
-from kmeans_sql.data.source import Key, Source, open_source
-from kmeans_sql.errors import InputError, TooFewPointsError
+from kmeans_sql.data.snapshot import Snapshot, read_as
+from kmeans_sql.data.source import Source, open_source
+from kmeans_sql.errors import InputError
 from kmeans_sql.options import Definition, check_size
 
 #: How much of a model's features follows today's rows. Each includes those before it.
-Renewal = Literal["descriptions", "scaling", "categories"]
+Renewal = Literal["nothing", "descriptions", "scaling", "categories"]
 MAX_CATEGORIES = 100
 
 
 @dataclass(frozen=True)
-class Dataset:
-    """A source that is ready to fit. It is valid until its transaction ends."""
+class Dataset(Snapshot):
+    """A snapshot whose values have been checked and measured, so that it is ready to fit."""
 
-    engine: Engine
-    source: Source
-    key: Key
-    reader: Reader
     statistics: Statistics
-
-    @property
-    def features(self) -> tuple[Feature, ...]:
-        """The scaled features."""
-        return tuple(self.reader.features)
 
     @property
     def points(self) -> Points:
@@ -41,26 +32,9 @@ class Dataset:
             self.reader.points(), self.statistics.point_rows, self.reader.weight is not None
         )
 
-    @cached_property
-    def has_unique_key(self) -> bool:
-        """Whether there is a key, and it tells every row apart. That may take a scan."""
-        columns = [self.source.column(name) for name in self.key.columns]
-        if self.key.unique or not columns:
-            return bool(columns)
-        return self.engine.is_unique(self.source.relation, columns)
-
     def with_features(self, features: Sequence[Feature]) -> Self:
         """The same rows under another scaling."""
         return replace(self, reader=replace(self.reader, features=features))
-
-    def too_few_points(self, k: int, distinct: int) -> TooFewPointsError:
-        """The error for fewer distinct points than clusters."""
-        fix = f"Use --k {distinct} or fewer." if distinct else "It has no usable rows."
-        noun = "direction" if self.reader.unit_length else "point"
-        return TooFewPointsError(
-            f"Cannot form {k} clusters: {self.source} has only {distinct} distinct "
-            f"{noun}{'' if distinct == 1 else 's'}. {fix}"
-        )
 
 
 def prepare(
@@ -81,9 +55,7 @@ def prepare(
         features = _fillable(encode(engine, source, definition), definition)
     check_size(k, len(axes_of(features)))
     check_values(engine, source, features)
-    weight = source.weight(definition)
-    unit_length = definition.metric == "cosine"
-    reader = Reader(engine.dialect, source.relation, features, weight, unit_length)
+    reader = read_as(engine, source, definition, features)
     statistics = measure_columns(engine, reader)
     if definition.missing == "error" and statistics.whole_rows < statistics.rows:
         incomplete = statistics.rows - statistics.whole_rows
@@ -92,7 +64,7 @@ def prepare(
             "--cols. Mend them, or use --missing skip or mean."
         )
     reader = replace(reader, complete=statistics.whole_rows == statistics.rows)
-    dataset = Dataset(engine, source, key, reader, statistics)
+    dataset = Dataset(engine, source, key, reader, statistics.rows, statistics)
     if not statistics.point_rows:
         raise dataset.too_few_points(k, 0)
     scaled = scale(engine, reader, statistics, definition.scale, stored, renew == "descriptions")

@@ -115,8 +115,12 @@ class Feature:
     @staticmethod
     def from_dict(stored: dict[str, Any], domain: Kind) -> "Feature":
         """Read a feature as a model stores it."""
-        kind = next(k for k in (Feature, Log, Ordinal, Category) if k.kind == stored["kind"])
-        axes = tuple(Axis(**axis) for axis in stored["axes"])
+        kind = {k.kind: k for k in (Feature, Log, Ordinal, Category)}[stored["kind"]]
+        # SQL writes a whole float without its point.
+        figures = (
+            {n: float(x) for n, x in axis.items() if x is not None} for axis in stored["axes"]
+        )
+        axes = tuple(Axis(**axis) for axis in figures)
         return kind(stored["column"], stored["type"], tuple(stored["levels"]), axes, domain)
 
 

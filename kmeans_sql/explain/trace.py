@@ -24,7 +24,7 @@ def observable(fitting: Fitting) -> bool:
     dataset = fitting.dataset
     metric = fitting.space.metric
     plain = metric.euclidean and not metric.unit_length and not dataset.reader.weight
-    return plain and dataset.statistics.rows > fitting.space.cheap_rows
+    return plain and dataset.rows > fitting.space.cheap_rows
 
 
 def trace(
@@ -69,9 +69,7 @@ def trace(
 def _moved_rows(fitting: Fitting, earlier: Centers, later: Centers) -> float:
     """Count the rows that change cluster, with those that weigh nothing."""
     dataset = fitting.dataset
-    labelled = Points(
-        dataset.reader.points(weightless=True), dataset.statistics.rows, weighted=False
-    )
+    labelled = Points(dataset.reader.points(weightless=True), dataset.rows, weighted=False)
     return fitting.space.moved(labelled, earlier, later)
 
 

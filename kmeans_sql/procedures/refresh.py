@@ -12,6 +12,8 @@ from kmeans_sql.data.features import TINY, axes_of
 from kmeans_sql.errors import InputError
 from kmeans_sql.procedures.refresh_statements import (
     Target,
+    copy_statement,
+    delta_statements,
     fit_statements,
     json_places,
     move_statements,
@@ -19,14 +21,16 @@ from kmeans_sql.procedures.refresh_statements import (
 from kmeans_sql.procedures.script import Indenter, Place, Script, refresh_name
 from kmeans_sql.publish import describe
 from kmeans_sql.publish.gates import PUBLISHED_ON, REFUSED, key_needed, limits_moves, refresh_limits
+from kmeans_sql.publish.history import history_floor
 from kmeans_sql.publish.moves import MOVE_COLUMNS, moves_key
 from kmeans_sql.publish.outcome import CENTROID_COLUMNS
-from kmeans_sql.publish.scoring import SCORE_COLUMNS
+from kmeans_sql.publish.plan import find_source
+from kmeans_sql.publish.scoring import SCORE_COLUMNS, key_among_scores
 from kmeans_sql.rfm import has_generated_names
-from kmeans_sql.store.layout import Context, bare_tables
-from kmeans_sql.store.migrations import MIGRATIONS
-from kmeans_sql.store.models import layout_json, model_lock, revision_of
+from kmeans_sql.store.migrations import current_format
+from kmeans_sql.store.models import Store, model_lock, revision_of
 from kmeans_sql.store.runs import run_lock
+from kmeans_sql.store.versions import NO_GROUP, Version
 
 _BY_COMMAND = "Schedule `kmeans-sql refresh` instead."
 
@@ -37,31 +41,30 @@ def check_dialect(dialect: Dialect) -> None:
         raise InputError(f"A refresh cannot be a procedure on {dialect.name}. {_BY_COMMAND}")
 
 
-def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) -> Script:
+def compile_refresh(store: Store, latest: Version, keep_scaling: bool) -> Script:
     """Compile a model's refresh. It refuses to work once the model's revision is another."""
+    target = Target.of(store, latest, find_source(store.engine, latest.model))
     dialect = target.dialect
-    store = target.store
     model = target.model
     key = target.layout.key
     name = refresh_name(dialect, model.name)
-    _check(target, name)
+    _check(target, latest, name)
     columns = _output_columns(target)
     table = target.source.table
     levels = [level for feature in model.features for level in feature.levels]
     indenter = Indenter.for_texts([model.name, *store.schema.path, *target.scored, *levels])
-    moves = None
-    if key:
-        registered = json.dumps(sorted(columns["moves"]))
-        moves = move_statements(target, indenter.tidy)
-        moves |= {"column_names": registered}
-    keys = {"clusters": [target.published[column] for column in key], "moves": moves_key(key)}
+    keys = {
+        "clusters": key_among_scores(target.layout),
+        "centroids": ["cluster_id"],
+        "moves": moves_key(key),
+        "history": [*moves_key(key), "version"],
+    }
     context = {
         "name": name,
         "names": [name],
         "model": model.name,
         "revision": revision_of(model, target.layout),
-        "upgrade": _upgrade(target, stored_revision),
-        "format": len(MIGRATIONS),
+        "format": current_format(),
         "k": model.k,
         "ids": model.ids,
         "xs": names.numbered("x", len(axes_of(model.features))),
@@ -73,7 +76,7 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
         "book": lambda table: store.engine.sql(store.tables.table(table)),
         "home": store.schema.path[-1],
         "table": store.engine.sql(table) if table and not table.is_view else None,
-        "copy": target.source.select(store.engine, (c.name for c in target.layout.columns)),
+        "copy": copy_statement(target),
         "published_types": _published_types(target),
         "narrower": list(_narrower(target)),
         "scored": target.scored,
@@ -87,7 +90,8 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
                 "rows": target.own_rows(role),
                 "is_partitioned": target.outputs[role].table.is_partitioned,
                 "columns": own,
-                "key": keys.get(role, ["cluster_id"]),
+                "column_names": json.dumps(sorted(own)),
+                "key": keys[role],
             }
             for role, own in columns.items()
         },
@@ -96,7 +100,10 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
         "filled": model.definition.missing == "mean",
         "angles": model.metric.unit_length,
         "generated_names": has_generated_names(model),
-        "moves": moves,
+        "moves": move_statements(target, indenter.tidy) if key else None,
+        "deltas": delta_statements(target, indenter.tidy),
+        "dated_source": model.orders is not None,
+        "no_group": NO_GROUP,
         "errors": _errors(target),
         "indented": indenter.indent,
         "tiny": TINY,
@@ -108,7 +115,7 @@ def refresh_installer(target: Target, stored_revision: str, keep_scaling: bool) 
     return Script(dialect, f"Installs {name}, which refreshes {model.name}.", [name], statements)
 
 
-def _check(target: Target, name: str) -> None:
+def _check(target: Target, latest: Version, name: str) -> None:
     model = target.model
     definition = target.model.definition
     uncompiled = {
@@ -123,23 +130,12 @@ def _check(target: Target, name: str) -> None:
     if limits_moves(definition) and not target.layout.key:
         raise key_needed(f"{target.source} has no key")
     retyped = any(target.source.columns[c.name] != c for c in target.layout.columns)
-    if retyped or not all(target.outputs[role].ours for role in ("clusters", "centroids")):
+    lost = history_floor(latest, target.outputs["history"].ours) > latest.entry.history_from
+    if retyped or lost or not all(target.outputs[role].ours for role in ("clusters", "centroids")):
         raise InputError(
             f"The source or the tables of {model.name} have changed since it was fitted. "
             "Run `kmeans-sql refresh` once, then install it."
         )
-
-
-def _upgrade(target: Target, stored_revision: str) -> dict[str, str] | None:
-    """For a model as 0.1.0 stored it, its revision then and the layout that the procedure reads."""
-    store = target.store
-    model = target.model
-    layout = target.layout
-    if stored_revision == revision_of(model, layout):
-        return None
-    tables = bare_tables(store.engine, store.schema, model.definition)
-    layout = replace(layout, context=Context(store.engine.settings(), tables))
-    return {"revision": stored_revision, "layout": layout_json(model, layout)}
 
 
 def _types(target: Target, role: str) -> dict[str, str]:
@@ -159,8 +155,9 @@ def _narrower(target: Target) -> Iterator[tuple[str, str]]:
     dialect = target.dialect
     key = target.layout.key
     places = {"clusters": target.published}
-    if key and target.outputs["moves"].ours:
-        places["moves"] = dict(zip(key, moves_key(key), strict=True))
+    for role in ("moves", "history"):
+        if key and target.outputs[role].ours:
+            places[role] = dict(zip(key, moves_key(key), strict=True))
     for role, renamed in places.items():
         types = _types(target, role)
         for name, there in renamed.items():
@@ -177,7 +174,7 @@ def _output_columns(target: Target) -> dict[str, list[str]]:
         "centroids": [*CENTROID_COLUMNS[:2], *features.values(), *CENTROID_COLUMNS[2:6]],
     }
     if key := target.layout.key:
-        columns["moves"] = [*moves_key(key), *MOVE_COLUMNS]
+        columns["moves"] = columns["history"] = [*moves_key(key), *MOVE_COLUMNS]
     return columns
 
 
@@ -202,6 +199,8 @@ def _errors(target: Target) -> dict[str, str]:
         "security on it is in the way, so nothing was published.",
         "unfitted": "The rows are not in the clusters of the fit, so nothing was published.",
         "keyless": str(key_needed("the key is NULL or repeated")),
+        "future": "The argument as_of is in the future, by the date in UTC.",
+        "backdated": f"The argument as_of is before the date of an earlier result of {name}.",
         "no_values": "A column of --cols has no values. Mend the source.",
         "refused_value": REFUSED_VALUE,
         "refused": REFUSED,

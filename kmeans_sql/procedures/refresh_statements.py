@@ -1,7 +1,7 @@
 """The driver's statements for one model's refresh, on a procedure's variables and tables."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,15 @@ from kmeans_sql.cluster.assign import ROUNDING, assign, assign_with_rival
 from kmeans_sql.cluster.metric import Unsquared
 from kmeans_sql.data.features import Axis, Feature, axes_of, with_axes
 from kmeans_sql.data.points import Reader
-from kmeans_sql.data.scaling import MAX_VALUE, scaling_sql, statistics_sql
+from kmeans_sql.data.scaling import scaling_sql, statistics_sql
+from kmeans_sql.data.snapshot import faults
 from kmeans_sql.procedures.lloyd import Steps, spelled_kernel
+from kmeans_sql.publish.delta import KINDS, SCORE_KINDS, centroid_kinds, comparison
 from kmeans_sql.publish.gates import refresh_limits, typical_sql
 from kmeans_sql.publish.moves import moves_rows, no_moves
-from kmeans_sql.publish.publisher import Plan
-from kmeans_sql.publish.scoring import SCORE_COLUMNS, output_columns, score
+from kmeans_sql.publish.plan import Plan
+from kmeans_sql.publish.scoring import SCORE_COLUMNS, key_among_scores, output_columns, score
+from kmeans_sql.rfm.orders import OrderTable
 
 
 class Target(Plan):
@@ -43,7 +46,7 @@ class Target(Plan):
     @property
     def center(self) -> str:
         """The kind of centre: mean, median or medoid."""
-        return self.model.definition.center or ("mean" if self.model.metric.squared else "median")
+        return self.model.definition.center_rule
 
     @cached_property
     def spelling(self) -> Any:
@@ -57,6 +60,22 @@ class Target(Plan):
     def own_rows(self, role: str) -> str:
         """An output's rows, without those of any table that may come to inherit from it."""
         return self.store.engine.written(replace(self.outputs[role].table, has_children=True))
+
+
+def copy_statement(target: Target) -> str:
+    """The query of the source. For RFM, a business date that is given is the reference day."""
+    engine = target.store.engine
+    columns = [column.name for column in target.layout.columns]
+    copy = target.source.select(engine, columns)
+    if target.model.orders is None:
+        return copy
+    day = target.spelling.given_day
+    dated = OrderTable.find(engine, target.model.orders).customers(day)
+    listed = ", ".join(map(target.dialect.quote, columns))
+    return (
+        f"{copy} WHERE {day} IS NULL\nUNION ALL\n"
+        f"SELECT {listed} FROM (\n{dated}\n) AS dated WHERE {day} IS NOT NULL"
+    )
 
 
 def fit_statements(
@@ -100,7 +119,7 @@ def fit_statements(
         "typical": typical_sql(dialect, limits, model.features, copy, *published) or "",
         "unseen": dialect.render("unseen", relation=copy, features=texts) if texts else "",
     }
-    checks = list(_checks(stored, model.definition.missing == "error"))
+    checks = list(faults(stored, model.definition))
     return {name: tidy(sql) for name, sql in statements.items()} | {"checks": checks}
 
 
@@ -108,7 +127,8 @@ def move_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, str
     """From the published rows and the next to the rows of the moves table."""
     dialect = target.dialect
     key = target.layout.key
-    published = [target.published[column] for column in key]
+    published = key_among_scores(target.layout)
+    stamp = list(map(target.spelling.variable, ("version", "day")))
     keys = list(map(dialect.quote, published))
     before = target.own_rows("clusters")
     after = target.spelling.temporary("scored")
@@ -117,11 +137,44 @@ def move_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, str
         "repeated_before": dialect.render("repeated", relation=before, names=keys),
         "repeated_after": dialect.render("repeated", relation=after, names=keys),
         "changes": dialect.render("moves", before=before, after=after, keys=keys),
-        "counts": dialect.render("move_counts", changes=changes),
-        "rows": moves_rows(dialect, changes, key),
+        "counts": dialect.render("procedures/move_counts", changes=changes),
+        "rows": moves_rows(dialect, changes, key, stamp),
         "none": no_moves(dialect, before, key, published),
     }
     return {name: tidy(sql) for name, sql in statements.items()}
+
+
+def delta_statements(target: Target, tidy: Callable[[str], str]) -> dict[str, dict[str, Any]]:
+    """For each table that can be changed in place: its delta's `rows`, and how to `apply` them."""
+    engine = target.store.engine
+    centroids = engine.table_columns(target.outputs["centroids"].table)
+    tables = {"centroids": ("described", ["cluster_id"], centroid_kinds(centroids))}
+    if target.layout.key:
+        kinds = {there: target.source.columns[n].kind for n, there in target.published.items()}
+        tables["clusters"] = "scored", key_among_scores(target.layout), {**kinds, **SCORE_KINDS}
+    found = {}
+    for role, (after, key, compared) in tables.items():
+        table = target.outputs[role].table
+        shape = comparison(key, compared)
+        before = target.own_rows(role)
+        sides = {"before": before, "after": target.spelling.temporary(after)}
+        places = {"name": table.name, "table": target.sql(role), "rows": before}
+        delta = target.spelling.temporary(f"{role}_delta")
+        types = {column.name: column.type for column in engine.table_columns(table)}
+        aliases = dict(zip(names.numbered("key", len(key)), key, strict=True)) | shape["values"]
+        render = target.dialect.render
+        found[role] = {
+            "rows": tidy(render("delta/rows", join="FULL", earlier={}, **sides, **shape)),
+            "types": {alias: types[name] for alias, name in aliases.items()} | {"kind": "text"},
+            "own_types": types,
+            "apply": {
+                kind: render(
+                    "delta/apply", step=kind, changes=[kind], delta=delta, **places, **shape
+                )
+                for kind in KINDS
+            },
+        }
+    return found
 
 
 def _update(target: Target, steps: Steps) -> str:
@@ -140,28 +193,6 @@ def _update(target: Target, steps: Steps) -> str:
         divisor = f" / COALESCE(NULLIF(SQRT({dialect.macro('squared_length', xs)}), 0), 1)"
     columns = {"cluster": "cluster", "weight": "weight"} | {x: x + divisor for x in xs}
     return _select(dialect, columns, f"(\n{update}\n)")
-
-
-def _checks(reader: Reader, complete: bool) -> Iterator[tuple[str, str]]:
-    """Each condition on a row for which the driver refuses a source, with the reason."""
-    dialect = reader.dialect
-    for feature in reader.features:
-        column = dialect.quote(feature.column)
-        if invalid := feature.invalid(dialect, column):
-            fault = (
-                "that --ordinal does not list" if feature.is_text else "of -1 or less, under --log"
-            )
-            yield invalid, f"{feature.column} holds a value {fault}. Mend the source."
-    numbers = replace(reader, features=[f for f in reader.features if f.kind == "number"])
-    if values := numbers.values():
-        huge = " OR ".join(f"ABS({value}) > {dialect.number(MAX_VALUE)}" for value in values)
-        yield huge, f"Some values are beyond {MAX_VALUE:g}. Mend the source."
-    if weight := reader.weight_sql():
-        negative = f"{weight} < 0 AND " + " AND ".join(reader.usable())
-        yield negative, "The weight is negative in some rows. Mend the source."
-    if complete:
-        missing = f"CASE WHEN {' AND '.join(reader.usable())} THEN 0 ELSE 1 END = 1"
-        yield missing, "Some rows have NULL, NaN or Infinity, under --missing error. Mend them."
 
 
 def _select(dialect: Dialect, columns: dict[str, str], relation: str) -> str:

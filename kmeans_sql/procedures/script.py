@@ -11,6 +11,7 @@ from kmeans_sql.backends.dialect import Dialect
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.model import table_name
+from kmeans_sql.names import find
 from kmeans_sql.store.models import Store
 
 DIALECTS = {dialect.name: dialect for dialect in BACKENDS if dialect.has_procedures}
@@ -101,6 +102,15 @@ def refresh_name(dialect: Dialect, model: str) -> str:
     name = table_name(model, "refresh")
     # The engines lower only ASCII letters.
     return name.encode().lower().decode() if dialect.lowercases_names else name
+
+
+def installed_refresh(store: Store, model: str) -> str | None:
+    """The name of a model's procedure, if it has one."""
+    dialect = store.engine.dialect
+    if not dialect.has_procedures:
+        return None
+    ours = [name for name, ours in _routines(store.engine, store.schema) if ours]
+    return find(refresh_name(dialect, model), ours)
 
 
 def drop_model_procedure(store: Store, model: str) -> list[str]:

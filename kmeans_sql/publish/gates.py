@@ -11,13 +11,14 @@ from kmeans_sql.data.features import Feature
 from kmeans_sql.errors import GateError, InputError
 from kmeans_sql.model import Model
 from kmeans_sql.options import GATES, Definition
+from kmeans_sql.publish.delta import Delta
 from kmeans_sql.publish.moves import Moves
 from kmeans_sql.publish.outcome import Outcome
 from kmeans_sql.publish.scoring import output_columns
 from kmeans_sql.publish.tables import Output
 from kmeans_sql.results import Result
 from kmeans_sql.store.layout import Layout
-from kmeans_sql.store.runs import last_success
+from kmeans_sql.store.versions import Version
 
 #: The gates of a refresh whose model does not set them.
 DEFAULT_SHRINK = 0.2
@@ -58,8 +59,12 @@ def typical_sql(
     source: str,
     layout: Layout,
     published: str,
+    sides: tuple[str, str] | None = None,
 ) -> str | None:
-    """The query of `gates/typical`, if --max-drift judges any column. `layout` is published."""
+    """The query of `gates/typical`, if --max-drift judges any column. `layout` is published.
+
+    With the `sides` of a delta, the source is not read.
+    """
     renamed = output_columns(layout.published)
     types = {c.name: c.type for c in layout.columns if c.kind == "number" and c.name in renamed}
     judged = [f for f in features if not f.is_text and f.column in types]
@@ -69,6 +74,7 @@ def typical_sql(
         "gates/typical",
         names=[f.column for f in judged],
         source=source,
+        sides=sides,
         source_values=[dialect.as_float(dialect.quote(f.column), f.type) for f in judged],
         published=published,
         published_values=[
@@ -92,36 +98,20 @@ def shifts_relation(dialect: Dialect, start: Model, later: Model) -> str:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The last published result. Read it before its tables are replaced."""
+    """The last published result, if there is one."""
 
     rows: int = 0
     fitted_at: datetime | None = None
     sizes: Mapping[int, int] = field(default_factory=dict)
     limited_role: str | None = None
-    #: The rows of `gates/typical`, as a relation.
-    columns: str | None = None
 
     @classmethod
-    def read(cls, model: Model, published: Output, outcome: Outcome, limits: Definition) -> Self:
-        """Read what the gates compare with, from the published tables and the model."""
-        store = published.store
-        dataset = outcome.dataset
-        columns = None
-        engine = store.engine
-        layout = store.layout(model.name)
-        dialect = engine.dialect
-        last = last_success(store, model.name)
-        if published.ours:
-            relations = dataset.source.relation, layout, engine.written(published.table)
-            if typical := typical_sql(dialect, limits, dataset.features, *relations):
-                types = {"place": "INTEGER", "name": dialect.text_type}
-                types |= {
-                    name: dialect.float_type if "size" in name else "BIGINT" for name in _TYPICAL
-                }
-                columns = dialect.relation(types, engine.read(typical))
-        sizes = {cluster.id: cluster.size for cluster in last.clusters} if last else {}
-        role = layout.context.limited_role
-        return cls(model.fitted_rows, store.fitted_at(model.name), sizes, role, columns)
+    def of(cls, latest: Version) -> Self:
+        """The figures of a model's latest version."""
+        sizes = {i: segment.rows for i, segment in latest.segments.items()}
+        result = latest.last_result
+        role = latest.layout.context.limited_role
+        return cls(result.fitted_rows, result.published_at, sizes, role)
 
 
 @dataclass(frozen=True)
@@ -129,7 +119,8 @@ class Refit:
     """How a refresh began: the stored centres in today's units, and the weight that each drew."""
 
     start: Model
-    attracted: Sequence[float]
+    #: None on a frozen night, when the centres keep all that they attract.
+    attracted: Sequence[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -138,8 +129,33 @@ class Gates:
 
     engine: Engine
     limits: Definition
-    baseline: Baseline = Baseline()
+    #: The version to compare with.
+    latest: Version | None = None
     refit: Refit | None = None
+    #: The rows of `gates/typical`, as a relation, once they are `measured`.
+    columns: str | None = None
+
+    @property
+    def baseline(self) -> Baseline:
+        """What the result is compared with."""
+        return Baseline.of(self.latest) if self.latest else Baseline()
+
+    def measured(self, published: Output, outcome: Outcome, delta: Delta | None) -> Self:
+        """The gates with each column's typical size. Call this before the table is changed."""
+        trusted = delta if delta and delta.trusting else None
+        if not (self.latest and published.ours) or (trusted and not trusted.counts):
+            return self
+        engine = self.engine
+        dialect = engine.dialect
+        dataset = outcome.dataset
+        relations = dataset.source.relation, self.latest.layout, engine.written(published.table)
+        sides = trusted.sides() if trusted and trusted.knows_features else None
+        typical = typical_sql(dialect, self.limits, dataset.features, *relations, sides)
+        if not typical:
+            return self
+        types = {"place": "INTEGER", "name": dialect.text_type}
+        types |= {name: dialect.float_type if "size" in name else "BIGINT" for name in _TYPICAL}
+        return replace(self, columns=dialect.relation(types, engine.read(typical)))
 
     def enforce(self, result: Result, moves: Moves, limited_role: str | None = None) -> None:
         """Raise GateError with every reason to refuse the result."""
@@ -157,7 +173,7 @@ class Gates:
             key=result.key,
             run=self._figures(result, moves, limited_role if refit else None),
             clusters=self._clusters(result),
-            columns=self.baseline.columns,
+            columns=self.columns,
             turnover=turnover,
             shifts=refit and shifts_relation(dialect, refit.start, result.fitted),
         )
@@ -188,13 +204,15 @@ class Gates:
         dialect = self.engine.dialect
         refit = self.refit
         held = self.baseline.sizes
-        attracted = dict(zip(refit.start.ids, refit.attracted, strict=True)) if refit else {}
+        attracted = {cluster.id: float(cluster.size) for cluster in result.clusters}
+        if refit and refit.attracted:
+            attracted = dict(zip(refit.start.ids, refit.attracted, strict=True))
         labels = refit.start.labels if refit else result.fitted.labels
         types = {"cluster_id": "INTEGER", "label": dialect.text_type, "row_count": "BIGINT"}
         return dialect.relation(
             types | {"held": "BIGINT", "attracted": dialect.float_type},
             [
-                (c.id, label, c.size, held.get(c.id, 0), attracted.get(c.id, 0.0))
+                (c.id, label, c.size, held.get(c.id, 0), attracted[c.id])
                 for c, label in zip(result.clusters, labels, strict=True)
             ],
         )

@@ -1,17 +1,31 @@
 """Who moved, who is new and who is gone, between the published rows and the next."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypedDict
 
 from kmeans_sql import names
 from kmeans_sql.backends.catalog import Scratch
 from kmeans_sql.backends.dialect import Dialect
+from kmeans_sql.backends.engine import Engine
 from kmeans_sql.publish.outcome import Outcome
+from kmeans_sql.publish.scoring import key_among_scores
 from kmeans_sql.publish.tables import Output
-from kmeans_sql.store.runs import last_success
+from kmeans_sql.results import VersionEntry
+from kmeans_sql.store.versions import Segments, Version
 
-COUNTS = ("moved_rows", "new_rows", "gone_rows")
-MOVE_COLUMNS = ("from_cluster_id", "to_cluster_id")
+#: What the tables of moves and of the history hold besides the key.
+MOVE_COLUMNS = ("from_cluster_id", "to_cluster_id", "version", "as_of")
+#: How many keys went from one cluster to another. None is no cluster.
+Flows = Mapping[tuple[int | None, int | None], int]
+
+
+class Counts(TypedDict):
+    """The keys that changed cluster, got one and lost theirs."""
+
+    moved_rows: int | None
+    new_rows: int | None
+    gone_rows: int | None
 
 
 @dataclass(frozen=True)
@@ -25,29 +39,72 @@ class Moves:
     #: Whether the next rows have no unique key, and whether the published ones had.
     keyless: bool = False
     key_lost: bool = False
-    #: A scratch table of `moves`.
+    #: A scratch table of `moves`. Where the clusters have other numbers, only the history gets it.
     changes: Scratch | None = None
+    flows: Flows = field(default_factory=dict)
 
-    def counts(self) -> dict[str, int | None]:
+    @classmethod
+    def of(cls, engine: Engine, changes: Scratch, renumbered: bool) -> Self:
+        """Count a table of `moves`."""
+        flows = read_flows(engine, changes.sql) if changes.rows else {}
+        if renumbered:
+            return cls(obstacle="the clusters have other numbers", changes=changes, flows=flows)
+        new = sum(count for (origin, _), count in flows.items() if origin is None)
+        gone = sum(count for (_, destination), count in flows.items() if destination is None)
+        return cls(changes.rows - new - gone, new, gone, changes=changes, flows=flows)
+
+    def counts(self) -> Counts:
         """The numbers of moved, new and gone rows, by name."""
-        return {name: getattr(self, name) for name in COUNTS}
+        return Counts(moved_rows=self.moved_rows, new_rows=self.new_rows, gone_rows=self.gone_rows)
 
 
-def compare(outcome: Outcome, published: Output | None) -> Moves:
-    """Find who moved, before `published` is replaced. That is None if it is not comparable."""
+def read_flows(engine: Engine, moves: str) -> Flows:
+    """Count a relation of moves."""
+    rows = engine.read(engine.dialect.render("flows", moves=moves))
+    return {(origin, destination): count for origin, destination, count in rows}
+
+
+def sizes_after(before: Segments, flows: Flows) -> dict[int, int]:
+    """The rows of each cluster that has any, once these flows have taken place."""
+    sizes = {i: segment.rows for i, segment in before.items()}
+    for (origin, destination), count in flows.items():
+        if origin:
+            sizes[origin] = sizes.get(origin, 0) - count
+        if destination:
+            sizes[destination] = sizes.get(destination, 0) + count
+    return {i: rows for i, rows in sizes.items() if rows}
+
+
+def obstacle(outcome: Outcome, comparable: bool) -> Moves | None:
+    """Why no moves can be found, if so. The published rows are `comparable` under a unique key."""
     dataset = outcome.dataset
-    engine = dataset.engine
-    source = dataset.source
     key = dataset.key.columns
     if not key:
-        return Moves(obstacle=f"{source} has no key", keyless=True)
-    engine.progress("Comparing with the earlier clusters")
-    comparable = published is not None and _had_unique_key(published, outcome)
+        return Moves(obstacle=f"{dataset.source} has no key", keyless=True)
     if not dataset.has_unique_key:
-        obstacle = f"the key {', '.join(key)} is NULL or repeated"
-        return Moves(obstacle=obstacle, keyless=True, key_lost=comparable)
-    if published is None or not comparable:
+        reason = f"the key {', '.join(key)} is NULL or repeated"
+        return Moves(obstacle=reason, keyless=True, key_lost=comparable)
+    if not comparable:
         return Moves(obstacle="there are no earlier clusters with a unique key to compare with")
+    return None
+
+
+def has_unique_key(published: Output, version: Version) -> bool:
+    """Whether the rows of a version's clusters table have a unique key. Its entry often tells."""
+    key = key_among_scores(version.layout)
+    if not key or version.entry.unique_key is not None:
+        return bool(key and version.entry.unique_key)
+    engine = published.store.engine
+    relation = engine.written(published.table)
+    columns = engine.columns(f"SELECT * FROM {relation} AS published")
+    return engine.is_unique(relation, [column for column in columns if column.name in key])
+
+
+def find_changes(outcome: Outcome, published: Output) -> Scratch:
+    """Score the next rows, and keep the keys whose cluster differs from the published one."""
+    dataset = outcome.dataset
+    engine = dataset.engine
+    key = dataset.key.columns
     columns = {column: outcome.columns()[column] for column in key}
     before = engine.written(published.table)
     keys = [*map(engine.dialect.quote, columns.values())]
@@ -56,11 +113,9 @@ def compare(outcome: Outcome, published: Output | None) -> Moves:
         before=before,
         after=f"({outcome.rows(columns)})",
         keys=keys,
-        type=source.columns[key[0]].type,
+        type=dataset.source.columns[key[0]].type,
     )
-    changes = engine.scratch(select)
-    ((moved, new, gone),) = engine.read(engine.dialect.render("move_counts", changes=changes.sql))
-    return Moves(moved, new, gone, changes=changes)
+    return engine.scratch_join(select)
 
 
 def _packs(outcome: Outcome, before: str, published_key: str) -> bool:
@@ -78,39 +133,25 @@ def _packs(outcome: Outcome, before: str, published_key: str) -> bool:
     ]
     if any(type(end) is not int for end in ends):
         return False
-    return bool((max(ends) - min(ends)) / 64 * outcome.model.k < dataset.statistics.rows / 4)
+    return bool((max(ends) - min(ends)) / 64 * outcome.model.k < dataset.rows / 4)
 
 
-def _had_unique_key(published: Output, outcome: Outcome) -> bool:
-    """Whether the published rows have a unique key. The last run has often shown that."""
-    store = published.store
-    engine = published.store.engine
-    last = last_success(store, published.model)
-    stored = store.load(published.model)
-    if last and stored:
-        found_key = last.command == "run" and not stored.definition.key
-        if found_key or last.moved_rows is not None:
-            return True
-    key = [outcome.columns()[column] for column in outcome.dataset.key.columns]
-    rows = f"SELECT * FROM {engine.written(published.table)} AS published"
-    columns = [column for column in engine.columns(rows) if column.name in key]
-    return engine.is_unique(engine.written(published.table), columns)
+def moves_key(key: Sequence[str]) -> list[str]:
+    """The names of the key's columns in the tables of moves and of the history."""
+    return list(names.beside(key, MOVE_COLUMNS).values())
 
 
-def next_moves(output: Output, moves: Moves, outcome: Outcome) -> tuple[str, int] | None:
-    """A query for the next rows of the moves table, and their number. None leaves it as it is.
+def stamp_sql(dialect: Dialect, entry: VersionEntry) -> tuple[str, str]:
+    """A version's number and date, as SQL."""
+    return f"CAST({entry.version} AS INTEGER)", dialect.literal(entry.as_of)
 
-    With no moves the last list stays, so that a retry does not erase it. Where the moves are not
-    known the table is emptied, so that no reader takes an old list for this run's.
-    """
-    engine = outcome.dataset.engine
-    key = outcome.dataset.key.columns
-    if moves.changes and (moves.changes.rows or not output.ours):
-        return moves_rows(engine.dialect, moves.changes.sql, key), moves.changes.rows
-    if output.ours and not moves.changes:
-        none = engine.scratch(f"SELECT * FROM {engine.written(output.table)} AS moves WHERE 1 = 0")
-        return f"SELECT * FROM {none.sql} AS moves", 0
-    return None
+
+def moves_rows(dialect: Dialect, changes: str, key: Sequence[str], stamp: Sequence[str]) -> str:
+    """A query for the rows of the moves table, from a table of `moves` and a `stamp_sql`."""
+    shown = [*moves_key(key), *MOVE_COLUMNS]
+    stored = [*names.numbered("key", len(key)), *MOVE_COLUMNS[:2], *stamp]
+    columns = dict(zip(map(dialect.quote, shown), stored, strict=True))
+    return dialect.render("select", columns=columns, relation=changes, where=(), fenced=False)
 
 
 def no_moves(
@@ -120,17 +161,5 @@ def no_moves(
     none = f"(SELECT * FROM {clusters} WHERE 1 = 0)"
     keys = [*map(dialect.quote, names_there)]
     empty = dialect.render("moves", before=none, after=none, keys=keys)
-    return moves_rows(dialect, f"(\n{empty}\n)", key)
-
-
-def moves_key(key: Sequence[str]) -> list[str]:
-    """The names of the key's columns in the moves table."""
-    return list(names.beside(key, MOVE_COLUMNS).values())
-
-
-def moves_rows(dialect: Dialect, changes: str, key: Sequence[str]) -> str:
-    """A query for the rows of the moves table, from a table of `moves`."""
-    shown = [*moves_key(key), *MOVE_COLUMNS]
-    stored = [*names.numbered("key", len(key)), *MOVE_COLUMNS]
-    columns = dict(zip(map(dialect.quote, shown), stored, strict=True))
-    return dialect.render("select", columns=columns, relation=changes, where=(), fenced=False)
+    stamp = "CAST(NULL AS INTEGER)", "CAST(NULL AS DATE)"
+    return moves_rows(dialect, f"(\n{empty}\n)", key, stamp)

@@ -1,4 +1,4 @@
-"""A numbered fit, its figures, and the check that scored rows have the sizes of the fit."""
+"""A model with its rows, their figures, and the check that what was written has them."""
 
 import math
 import time
@@ -15,10 +15,11 @@ from kmeans_sql.cluster.fit import space_for
 from kmeans_sql.cluster.lloyd import Fit
 from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.data.dataset import Dataset
+from kmeans_sql.data.snapshot import Snapshot
 from kmeans_sql.errors import BusyError
 from kmeans_sql.model import Model
 from kmeans_sql.publish.describe import describe
-from kmeans_sql.publish.scoring import output_columns, score
+from kmeans_sql.publish.scoring import key_among_scores, output_columns, score
 from kmeans_sql.results import Cluster, Result
 from kmeans_sql.store.layout import Context, Layout
 
@@ -39,19 +40,36 @@ _ENDINGS = {
 }
 
 
+class Size(NamedTuple):
+    """One cluster's rows, weight and SSE."""
+
+    rows: int = 0
+    weight: float = 0.0
+    sse: float = 0.0
+
+
+#: By cluster number. Rows that have no cluster are under None.
+Sizes = Mapping[int | None, Size]
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """A numbered fit, with the rows that it was fitted on."""
+    """A model, with the rows that it gives their clusters."""
 
-    dataset: Dataset
+    dataset: Snapshot
     model: Model
-    fit: Fit
+    #: None if the centres are stored ones, and the rows are only assigned to them.
+    fit: Fit | None
     warnings: tuple[str, ...] = ()
     context: Context = field(default_factory=Context)
 
     def columns(self) -> dict[str, str]:
         """The source columns of the clusters table, and their names there."""
         return output_columns(self.layout().published)
+
+    def published_key(self) -> list[str]:
+        """The key's columns, as the clusters table names them."""
+        return key_among_scores(self.layout())
 
     def layout(self) -> Layout:
         """What the model must remember of its source's columns."""
@@ -66,14 +84,17 @@ class Outcome:
         )
 
 
-def build_result(outcome: Outcome, written: Table | None, started: float) -> Result:
-    """The result's figures. `written` is a table of `outcome.rows()`, if there is one."""
+def build_result(outcome: Outcome, sizes: Sizes | None, started: float) -> Result:
+    """The result's figures. Unless their `sizes` are known, the rows are scored for them."""
     dataset = outcome.dataset
     model = outcome.model
     fit = outcome.fit
-    sizes = confirmed_sizes(dataset, model, fit, written)
+    sizes = sizes or confirmed_sizes(outcome)
+    if not any(cluster_id in sizes for cluster_id in model.ids):
+        raise dataset.too_few_points(model.k, 0)
     medoids = _medoids(outcome) if model.definition.center == "medoid" else {}
-    ending = [_ENDINGS[fit.state].format(model.definition)] if fit.state in _ENDINGS else []
+    state = fit.state if fit else "converged"
+    ending = [_ENDINGS[state].format(model.definition)] if state in _ENDINGS else []
     clusters = []
     for i, label in enumerate(model.labels, 1):
         size, _, sse = sizes.get(i, Size())
@@ -84,7 +105,7 @@ def build_result(outcome: Outcome, written: Table | None, started: float) -> Res
         rows=sum(cluster.size for cluster in clusters),
         skipped_rows=sizes.get(None, Size()).rows,
         k=model.k,
-        iterations=fit.passes,
+        iterations=fit.passes if fit else 0,
         converged=not ending,
         sse=sum(cluster.sse for cluster in clusters),
         seconds=time.perf_counter() - started,
@@ -137,54 +158,57 @@ def centroids(dialect: Dialect, result: Result, fitted_at: datetime) -> str:
     return dialect.render("typed_rows", types=types, rows=rows)
 
 
-class Size(NamedTuple):
-    """One cluster's rows, weight and SSE."""
-
-    rows: int = 0
-    weight: float = 0.0
-    sse: float = 0.0
-
-
-#: By cluster number. Rows that have no cluster are under None.
-Sizes = Mapping[int | None, Size]
-
-
 def read_sizes(engine: Engine, scored: str, weight: str | None = None) -> Sizes:
     """Count a relation of scored rows. `weight` is SQL."""
     rows = engine.read(engine.dialect.render("sizes", scored=scored, weight=weight))
     return {cluster_id: Size(*figures) for cluster_id, *figures in rows}
 
 
-def confirmed_sizes(dataset: Dataset, model: Model, fit: Fit, table: Table | None) -> Sizes:
-    """The clusters' sizes, once the source and any written `table` agree with the fit."""
+def confirmed_sizes(
+    outcome: Outcome,
+    table: Table | None = None,
+    written: Sizes | None = None,
+    expected: Sequence[float] | None = None,
+) -> Sizes:
+    """The clusters' sizes, once the source and any `table` of `outcome.rows()` agree with the fit.
+
+    `written` are that table's sizes, if they have been read. Without a fit, `expected` may give
+    the rows of each centre, which spares scoring them again.
+    """
+    dataset = outcome.dataset
     engine = dataset.engine
     weight = dataset.reader.weight
-    written = read_sizes(engine, engine.written(table)) if table else {}
-    if written and not weight and _agree(written, dataset, model, fit.weights):
+    expected = outcome.fit.weights if outcome.fit else expected
+    if table:
+        written = written or read_sizes(engine, engine.written(table))
+    if written and expected and not weight and _agree(written, outcome, expected):
         return written
-    scored = score(model, dataset.reader, {weight.column: "weight"} if weight else {})
+    scored = outcome.rows({weight.column: "weight"} if weight else {})
     weighing = weight.values(engine.dialect, engine.dialect.quote("weight"))[0] if weight else None
     sizes = read_sizes(engine, f"({scored})", weighing)
-    if not _agree(sizes, dataset, model, fit.weights) and _source_changed(
-        sizes, dataset, model, fit
-    ):
+    if _source_changed(sizes, outcome):
         raise BusyError(f"The rows of {dataset.source} changed during the run. Try again.")
-    if table and _counts(written) != _counts(sizes):
+    if table and _counts(written or {}) != _counts(sizes):
         raise altered_error(table, "does not hold the rows that were fitted")
     return sizes
 
 
-def _agree(sizes: Sizes, dataset: Dataset, model: Model, weights: Sequence[float]) -> bool:
-    found = [sizes.get(cluster_id, Size()).weight for cluster_id in model.ids]
-    return sum(_counts(sizes).values()) == dataset.statistics.rows and _equal(found, weights)
+def _agree(sizes: Sizes, outcome: Outcome, weights: Sequence[float]) -> bool:
+    found = [sizes.get(cluster_id, Size()).weight for cluster_id in outcome.model.ids]
+    return sum(_counts(sizes).values()) == outcome.dataset.rows and _equal(found, weights)
 
 
-def _source_changed(sizes: Sizes, dataset: Dataset, model: Model, fit: Fit) -> bool:
+def _source_changed(sizes: Sizes, outcome: Outcome) -> bool:
     """Whether the rows have changed. A pass decides: scoring can round a near tie otherwise."""
-    space = space_for(dataset, model.definition, Tuning())
+    dataset = outcome.dataset
+    fit = outcome.fit
+    if sum(_counts(sizes).values()) != dataset.rows:
+        return True
+    if not (fit and isinstance(dataset, Dataset)) or _agree(sizes, outcome, fit.weights):
+        return False
+    space = space_for(dataset, outcome.model.definition, Tuning())
     (again,) = space.rule.update(space, dataset.points, [fit.centers], False)
-    total = sum(_counts(sizes).values())
-    return total != dataset.statistics.rows or not _equal(again.weights, fit.weights)
+    return not _equal(again.weights, fit.weights)
 
 
 def _counts(sizes: Sizes) -> dict[int | None, int]:

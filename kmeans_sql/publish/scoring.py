@@ -11,6 +11,7 @@ from kmeans_sql.cluster.assign import assign, workload
 from kmeans_sql.data.features import Feature
 from kmeans_sql.data.points import Reader
 from kmeans_sql.model import Model
+from kmeans_sql.store.layout import Layout
 
 SCORE_COLUMNS = ("cluster_id", "cluster_label", "distance")
 
@@ -18,6 +19,12 @@ SCORE_COLUMNS = ("cluster_id", "cluster_label", "distance")
 def output_columns(columns: Sequence[str]) -> dict[str, str]:
     """The name that each copied source column has beside the scores."""
     return names.beside(dict.fromkeys(columns), SCORE_COLUMNS)
+
+
+def key_among_scores(layout: Layout) -> list[str]:
+    """The key's columns, as the clusters table names them."""
+    renamed = output_columns(layout.published)
+    return [renamed[name] for name in layout.key]
 
 
 def score(

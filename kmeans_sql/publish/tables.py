@@ -1,11 +1,13 @@
 """Output tables: their names, which ones may be written, and who wrote them."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kmeans_sql import names
 from kmeans_sql.backends.catalog import Schema, Table, existing_table, find_schema
+from kmeans_sql.backends.dialect import Dialect
 from kmeans_sql.backends.engine import Engine, altered_error
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import BusyError, InputError
@@ -15,6 +17,10 @@ from kmeans_sql.store.models import MODEL_TABLES, Store
 
 #: The role of the demo's source tables, which belong to no model, whatever its name.
 DEMO = "demo"
+#: The role of a history whose key is no longer the model's.
+OLD_HISTORY = "old history"
+#: The tables of these roles are never overwritten by --output.
+KEPT_ROLES = ("clusters", "centroids", "moves", "history", OLD_HISTORY)
 OFFERS = "Use another --model, look first with --no-write, or overwrite it with --replace."
 
 
@@ -197,9 +203,30 @@ def plan_outputs(
     match = {"model": model, "table_role": "moves"}
     moves = moves or bool(store.tables.select("tables", "table_name", match))
     roles = ["clusters", "centroids", "moves"] if moves else ["clusters", "centroids"]
-    return {
+    outputs = {
         role: plan_output(
             store, model, role, table_name(model, role), source, replace, offers=offers
         )
         for role in roles
     }
+    return outputs | {"history": plan_history(store, model, source)}
+
+
+def plan_history(store: Store, model: str, source: Source | None) -> Output:
+    """Plan the model's history. A table that has its name may be one too, so none is replaced."""
+    name = history_name(store.engine.dialect, model)
+    offers = (
+        f"The history of {model} goes there, and even --replace does not overwrite it. "
+        "Rename it, or undo any change to its columns."
+    )
+    return plan_output(store, model, "history", name, source, replace=False, offers=offers)
+
+
+def history_name(dialect: Dialect, model: str, suffix: str = "") -> str:
+    """Name a model's history. It is the longest name, so a long model's is cut to fit."""
+    name = table_name(model, f"cluster_history{suffix}")
+    excess = len(name.encode()) - dialect.max_name_bytes
+    if excess <= 0:
+        return name
+    stem = model.encode()[: -excess - 9].decode(errors="ignore")
+    return f"{stem}_{zlib.crc32(model.encode()):08x}{name.removeprefix(model)}"

@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from kmeans_sql.backends.catalog import Table
 from kmeans_sql.data.features import axes_of, with_axes
 from kmeans_sql.data.scaling import measure_columns
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
+from kmeans_sql.publish.moves import Flows, read_flows
 from kmeans_sql.publish.outcome import read_sizes
 from kmeans_sql.publish.scoring import output_columns
+from kmeans_sql.publish.tables import Output
 from kmeans_sql.reports.sample import Sample, read_scored, sample_model
-from kmeans_sql.store.models import Store
-from kmeans_sql.store.runs import Run, read_runs
+from kmeans_sql.store.runs import Run, read_runs, with_versions
+from kmeans_sql.store.versions import Version
 
-#: A cluster's number, or None for a row that is new or gone.
-Place = int | None
 MAX_FLOWS = 8
 MAX_RUNS = 31
 
@@ -34,13 +33,16 @@ class Facts:
     explained: float | None
     #: The latest first.
     runs: Sequence[Run]
-    flows: Mapping[tuple[Place, Place], int]
+    flows: Flows
 
 
-def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None) -> Facts:
+def read_facts(latest: Version, outputs: Mapping[str, Output]) -> Facts:
     """Read the facts. Call this inside a transaction, so that all the tables are of one run."""
+    model = latest.model
+    store = outputs["clusters"].store
+    clusters = outputs["clusters"].table
     engine = store.engine
-    table = store.engine.written(clusters)
+    table = engine.written(clusters)
     counts = read_sizes(engine, table)
     sizes = {cluster_id: size.rows for cluster_id, size in counts.items()}
     skipped = sizes.pop(None, 0)
@@ -49,7 +51,7 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
             f"The rows of {clusters.name} have been changed since {model.name} wrote them. "
             f"Write them anew with `kmeans-sql refresh {model.name}`."
         )
-    names = output_columns(store.layout(model.name).published)
+    names = output_columns(latest.layout.published)
     reader = read_scored(engine.dialect, table, model, names)
     axes = axes_of(model.features)
     weighted = bool(model.definition.weight)
@@ -63,19 +65,15 @@ def read_facts(store: Store, model: Model, clusters: Table, moves: Table | None)
     if variance and not weighted and model.definition.metric == "euclidean":
         sse = sum(size.sse for cluster_id, size in counts.items() if cluster_id)
         explained = max(0.0, 1 - sse / (variance * model.fitted_rows))
-    flows = (
-        engine.read(engine.dialect.render("reports/flows", moves=engine.written(moves)))
-        if moves
-        else []
-    )
+    moves = outputs.get("moves")
     return Facts(
         model,
-        store.fitted_at(model.name),
+        latest.last_result.published_at,
         sample_model(engine, reader, model, [sizes.get(i, 0) for i in range(1, model.k + 1)]),
         skipped,
         explained,
-        read_runs(store, model.name),
-        {(origin, destination): count for origin, destination, count in flows},
+        with_versions(read_runs(store, model.name), latest.log),
+        read_flows(engine, engine.written(moves.table)) if moves else {},
     )
 
 

@@ -15,6 +15,7 @@ from kmeans_sql.reports.facts import MAX_RUNS, Facts, change_of, history_of
 from kmeans_sql.reports.sample import Scores
 from kmeans_sql.reports.scatter import scatter
 from kmeans_sql.reports.style import amount, percent, render
+from kmeans_sql.reports.timeline import Timeline
 from kmeans_sql.rfm import MEANINGS
 
 #: A card shows at most this many columns, the most telling.
@@ -23,7 +24,7 @@ MAX_TRAITS = 6
 FULL_BAR = 2.5
 
 
-def page(facts: Facts, scores: Scores) -> str:
+def page(facts: Facts, timeline: Timeline, scores: Scores) -> str:
     """Render the report as HTML."""
     model = facts.model
     definition = facts.model.definition
@@ -43,6 +44,7 @@ def page(facts: Facts, scores: Scores) -> str:
         grouped="{:,}".format,
         counted=lambda count: style.counted(count, noun),
         day=lambda moment: f"{moment.day} {moment:%B %Y}",
+        short_day=lambda moment: f"{moment.day} {moment:%b %Y}",
         moment=lambda moment: f"{moment.day} {moment:%b %Y, %H:%M}",
     )
     return environment.get_template("report.html").render(
@@ -60,6 +62,7 @@ def page(facts: Facts, scores: Scores) -> str:
         change=change_of(facts),
         history=history_of(facts),
         max_runs=MAX_RUNS,
+        timeline=timeline,
     )
 
 

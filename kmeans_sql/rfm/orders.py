@@ -1,50 +1,46 @@
 """From a table of orders or order lines to a query with a row for each customer."""
 
-import datetime
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
 
-from kmeans_sql import names, parsing
+from kmeans_sql import names
 from kmeans_sql.backends.catalog import Column
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import DatabaseError, InputError
-from kmeans_sql.options import read_value
+from kmeans_sql.options import Orders
 from kmeans_sql.rfm import COLUMNS
 
 _TODAY = "CAST(CURRENT_TIMESTAMP AS DATE)"
 
 
 @dataclass(frozen=True)
-class Roles:
-    """Which column is what, as the user gave it. `as_of` is SQL."""
-
-    customer: str
-    date: str
-    amount: str
-    order: str | None
-    as_of: str | None
-
-    @classmethod
-    def parse(cls, customer: Any, date: Any, amount: Any, order: Any, as_of: Any) -> Self:
-        """Read and check the options that name the columns."""
-        return cls(
-            read_value("customer", parsing.text, customer),
-            read_value("date", parsing.text, date),
-            read_value("amount", parsing.text, amount),
-            None if order is None else read_value("order", parsing.text, order),
-            None if as_of is None else read_value("as_of", _day, as_of),
-        )
-
-
-@dataclass(frozen=True)
-class Orders:
-    """A table of orders, with the roles of its columns."""
+class OrderTable:
+    """The rows that some `orders` name, as the catalog has them."""
 
     engine: Engine
     source: Source
-    roles: Roles
-    where: str | None
+    #: With every name as the catalog spells it.
+    orders: Orders
+
+    @classmethod
+    def find(cls, engine: Engine, orders: Orders) -> Self:
+        """Look the orders and their columns up, without reading a row."""
+        source = Source.find(engine, orders.table, orders.query)
+        if orders.where:
+            # Only to refuse a faulty filter, before it is buried in the query.
+            Source.find(engine, orders.table, orders.query, orders.where)
+        spelled = replace(
+            orders,
+            table=str(source.table) if source.table else None,
+            query=orders.query and orders.query.strip().rstrip(";"),
+            customer=source.column(orders.customer).name,
+            date=source.column(orders.date).name,
+            amount=names.find(orders.amount, source.columns) or orders.amount,
+            order=orders.order and source.column(orders.order).name,
+        )
+        return cls(engine, source, spelled)
 
     @property
     def origin(self) -> str:
@@ -58,12 +54,12 @@ class Orders:
     @property
     def key(self) -> str:
         """The customer's column in the result."""
-        column = self.source.column(self.roles.customer).name
+        column = self.orders.customer
         return names.beside([column], COLUMNS)[column]
 
-    def customers(self) -> str:
-        """The query that a model stores, and runs again at each refresh."""
-        return self._render("customers")
+    def customers(self, day: str | None = None) -> str:
+        """The query that a model stores. With the SQL of a `day`, that is the reference day."""
+        return self._render("customers", day)
 
     def inspect(self) -> list[str]:
         """Refuse orders that cannot be used, and describe the rows that do not count in full."""
@@ -75,38 +71,39 @@ class Orders:
                 "--as-of (or today) and an amount that is not negative. Check those and --where."
             )
         notes = {
-            f"with no {self.roles.customer} are left out": anonymous,
-            f"with no {self.roles.date} count toward frequency and monetary, not recency": undated,
+            f"with no {self.orders.customer} are left out": anonymous,
+            f"with no {self.orders.date} count toward frequency and monetary, not recency": undated,
             "dated after today are left out, unless --as-of is as late": (
-                0 if self.roles.as_of else postdated
+                0 if self.orders.as_of else postdated
             ),
         }
         return [f"Rows {note} ({count:,})." for note, count in notes.items() if count]
 
-    def _render(self, template: str) -> str:
+    def _render(self, template: str, day: str | None = None) -> str:
         dialect = self.engine.dialect
-        roles = self.roles
+        orders = self.orders
         amount, sql_type = self._amount()
         number = dialect.as_float(amount, sql_type)
         lines = dialect.render(
             "rfm/lines",
-            customer=self._quoted(roles.customer),
-            order=roles.order and self._quoted(roles.order),
+            customer=self._quoted(orders.customer),
+            order=orders.order and self._quoted(orders.order),
             date=self._date(),
             amount=number,
             exact_amount=number if sql_type in dialect.float_by_way_of else amount,
             origin=self.origin,
-            where=self.where,
+            where=self.orders.where,
         )
-        given = {"key": self.key, "order": roles.order, "as_of": roles.as_of}
+        own_day = _TODAY if orders.as_of == "today" else f"CAST('{orders.as_of}' AS DATE)"
+        given = {"key": self.key, "order": orders.order, "as_of": day or (orders.as_of and own_day)}
         return dialect.render(f"rfm/{template}", lines=lines, today=_TODAY, **given)
 
     def _quoted(self, name: str) -> str:
         return self.engine.dialect.quote(self.source.column(name).name)
 
     def _date(self) -> str:
-        column = self.source.column(self.roles.date)
-        quoted = self._quoted(self.roles.date)
+        column = self.source.column(self.orders.date)
+        quoted = self._quoted(self.orders.date)
         if column.kind == "text":
             return f"NULLIF(SUBSTRING(LTRIM({quoted}), 1, 10), '')"
         if column.kind != "time":
@@ -118,22 +115,22 @@ class Orders:
 
     def _check_dates(self) -> None:
         """Refuse dates that engines would have to guess at, such as 03/04/2024."""
-        if self.source.column(self.roles.date).kind != "text":
+        if self.source.column(self.orders.date).kind != "text":
             return
-        date = self._date()
-        where = f" AND (\n{self.where}\n)" if self.where else ""
+        day = self._date()
+        where = f" AND (\n{self.orders.where}\n)" if self.orders.where else ""
         odd = self.engine.value(
-            f"SELECT MIN({date}) FROM {self.origin} WHERE {date} NOT LIKE '____-__-__'{where}"
+            f"SELECT MIN({day}) FROM {self.origin} WHERE {day} NOT LIKE '____-__-__'{where}"
         )
         if odd is not None:
             raise InputError(
-                f"{self.roles.date} holds the text {odd!r}, and --date reads text only as "
+                f"{self.orders.date} holds the text {odd!r}, and --date reads text only as "
                 "YYYY-MM-DD. Write the dates that way, or convert them in a --query."
             )
 
     def _amount(self) -> tuple[str, str]:
         """The SQL of --amount, which is a column's name or else an expression, and its type."""
-        given = self.roles.amount
+        given = self.orders.amount
         if names.find(given, self.source.columns):
             sql = self._quoted(given)
             column = self.source.column(given)
@@ -146,23 +143,19 @@ class Orders:
 
     def _describe(self, expression: str) -> Column:
         # With a plain column beside it, an aggregate is an error here rather than later.
-        select = f"{expression} AS paid, {self._quoted(self.roles.customer)} AS customer_id"
+        select = f"{expression} AS paid, {self._quoted(self.orders.customer)} AS customer_id"
         try:
             return self.engine.columns(f"SELECT {select} FROM {self.origin}")[0]
         except DatabaseError as error:
             self.engine.deadline.check()
-            if self.roles.amount.isidentifier():
-                return self.source.column(self.roles.amount)
+            if self.orders.amount.isidentifier():
+                return self.source.column(self.orders.amount)
             raise InputError(
                 f'--amount takes the value of one row, such as "price * quantity": {error}'
             ) from error
 
 
-def _day(value: Any) -> str:
-    if value == "today":
-        return _TODAY
-    try:
-        day = datetime.datetime.fromisoformat(str(value)).date()
-    except ValueError:
-        raise ValueError("a date such as 2024-12-31, or today") from None
-    return f"CAST('{day}' AS DATE)"
+def customers_on(engine: Engine, orders: Orders, day: date) -> Source:
+    """The customers of an RFM model, on a night that has a reference day of its own."""
+    query = OrderTable.find(engine, orders).customers(engine.dialect.literal(day))
+    return Source.find(engine, None, query)

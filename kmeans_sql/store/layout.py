@@ -1,6 +1,7 @@
 """What a model relies on in its source and its session, so that a refresh notices a change."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -101,6 +102,11 @@ class Layout:
         columns = tuple(Column(**column) for column in stored["columns"])
         context = Context(**stored.get("context", {}))
         return cls(tuple(stored["key"]), tuple(stored["published"]), columns, context)
+
+    def typed(self, features: Sequence[dict[str, Any]]) -> tuple[Feature, ...]:
+        """Read features as a model stores them, which is without the kind of their columns."""
+        kinds = {column.name: column.kind for column in self.columns}
+        return tuple(Feature.from_dict(stored, kinds[stored["column"]]) for stored in features)
 
     def key_kinds(self) -> dict[str, str]:
         """The kind of each of the key's columns."""

@@ -93,8 +93,82 @@ _BOOKKEEPING = [
     ),
 ]
 
+_VERSION = Field("version", "INTEGER", required=True)
+_GROUP = Field("group_id", "INTEGER", required=True)
+
+# Only new tables, so that users' views of the earlier ones stand and any writer may upgrade.
+_VERSIONS = [
+    CreateTable(
+        "versions",
+        ["model", "version"],
+        [
+            _MODEL,
+            _VERSION,
+            Field("run_id", "name"),
+            Field("command", "name", required=True),
+            Field("as_of", "DATE", required=True),
+            Field("as_of_given", "INTEGER", required=True),
+            Field("published_at", "time", required=True),
+            Field("fitted_rows", "BIGINT", required=True),
+            Field("skipped_rows", "BIGINT", required=True),
+            Field("fitted_in", "INTEGER", required=True),
+            Field("numbered_in", "INTEGER", required=True),
+            Field("history_from", "INTEGER", required=True),
+            Field("restores", "INTEGER"),
+            Field("unique_key", "INTEGER"),
+            Field("definition", "text", required=True),
+            Field("layout", "text", required=True),
+        ],
+    ),
+    CreateTable(
+        "version_clusters",
+        ["model", "version", "group_id", "cluster_id"],
+        [
+            _MODEL,
+            _VERSION,
+            _GROUP,
+            _CLUSTER,
+            Field("label", "text", required=True),
+            Field("row_count", "BIGINT", required=True),
+            Field("sse", "float", required=True),
+        ],
+    ),
+    CreateTable(
+        "version_groups",
+        ["model", "version", "group_id"],
+        [
+            _MODEL,
+            _VERSION,
+            _GROUP,
+            Field("group_key", "text"),
+            Field("features", "text", required=True),
+        ],
+    ),
+    CreateTable(
+        "version_centers",
+        ["model", "version", "group_id", "cluster_id"],
+        [
+            _MODEL,
+            _VERSION,
+            _GROUP,
+            _CLUSTER,
+            Field("tie_order", "INTEGER", required=True),
+            Field("score_offset", "float"),
+            Field("coordinates", "text", required=True),
+        ],
+    ),
+]
+
 #: Each migration's name and changes. Applying the nth gives format n. A released one never changes.
-MIGRATIONS: list[tuple[str, Sequence[Change]]] = [("0001_bookkeeping", _BOOKKEEPING)]
+MIGRATIONS: list[tuple[str, Sequence[Change]]] = [
+    ("0001_bookkeeping", _BOOKKEEPING),
+    ("0002_versions", _VERSIONS),
+]
+
+
+def current_format() -> int:
+    """The format that this kmeans-sql writes."""
+    return len(MIGRATIONS)
 
 
 def changes_to(version: int) -> list[Change]:
@@ -106,21 +180,29 @@ def changes_to(version: int) -> list[Change]:
 def stored_format(engine: Engine, schema: Schema) -> int:
     """The schema's format, or 0 if it has no bookkeeping. A newer one is refused."""
     version = engine.bookkeeping(schema).version()
-    if version > len(MIGRATIONS):
+    if version > current_format():
         raise InputError(
             f"The models in {engine.location} are in format {version}, and this kmeans-sql reads "
-            f"up to format {len(MIGRATIONS)}. Upgrade kmeans-sql."
+            f"up to format {current_format()}. Upgrade kmeans-sql."
         )
     return version
 
 
-def migrate(engine: Engine, schema: Schema) -> None:
-    """Apply the migrations that the schema lacks, in a transaction of their own."""
-    if stored_format(engine, schema) == len(MIGRATIONS):
-        return
+def migrate(engine: Engine, schema: Schema) -> int:
+    """Apply the migrations that the schema lacks, and return the format that it had."""
+    if stored_format(engine, schema) == current_format():
+        return current_format()
     with engine.transaction():
         if not engine.lock(schema, "format", wait=True):
             raise BusyError("Another run is creating the bookkeeping tables. Try again later.")
-        for version in range(stored_format(engine, schema) + 1, len(MIGRATIONS) + 1):
+        found = stored_format(engine, schema)
+        tables = engine.bookkeeping(schema)
+        models = tables.table("models")
+        for version in range(found + 1, current_format() + 1):
             for change in changes_to(version):
-                engine.bookkeeping(schema).apply(change)
+                tables.apply(change)
+                if found and isinstance(change, CreateTable):
+                    # Whoever could read or refresh the models still can.
+                    origin = f"SELECT * FROM {engine.sql(models)}"
+                    engine.protect(tables.table(change.table), origin, like=models)
+    return found

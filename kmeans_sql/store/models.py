@@ -2,42 +2,40 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime
-from typing import Any
 
 from kmeans_sql import names
-from kmeans_sql.backends.bookkeeping import Bookkeeping
+from kmeans_sql.backends.bookkeeping import Bookkeeping, Values
 from kmeans_sql.backends.catalog import Schema, find_schema
 from kmeans_sql.backends.dialect import Value
-from kmeans_sql.backends.engine import Engine, Row
-from kmeans_sql.data.features import Feature
+from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.model import Model
-from kmeans_sql.options import Definition
+from kmeans_sql.options import OPTIONS, Definition, Orders, flag
+from kmeans_sql.results import VersionEntry
+from kmeans_sql.store import format1
 from kmeans_sql.store.layout import Layout
-from kmeans_sql.store.migrations import migrate, stored_format
+from kmeans_sql.store.migrations import current_format, stored_format
+from kmeans_sql.store.versions import NO_GROUP, Segment, Segments, Version
 
 #: The bookkeeping tables whose rows belong to a model, without their prefix.
-MODEL_TABLES = ("run_clusters", "runs", "tables", "centers", "clusters", "models")
-#: The query that 0.1.0 stored for `rfm`, around its orders, and the labels that it generated.
-_RFM_QUERY = re.compile(
-    r"(?s) END AS paid\nFROM (\(\n.*?\n\) AS source|[^\n]+)\n.*\) AS order_lines\n.*\) AS totals\Z"
+MODEL_TABLES = (
+    *("version_centers", "version_groups", "version_clusters", "versions"),
+    *("run_clusters", "runs", "tables", "centers", "clusters", "models"),
 )
-_GENERATED = re.compile(
-    r"Cluster \d+|(Active|Lapsing|Dormant) (high|mid|low) value"
-    r"( \((\d+|(more|less) recent|(more|fewer) orders|(lower|higher) spend)\))?"
-)
+_ENTRY_COLUMNS = [column.name for column in fields(VersionEntry)]
 
 
 @dataclass(frozen=True)
 class Store:
-    """The models of one schema, which must be in the current format: see `migrations`."""
+    """The models of one schema. Only one in the current format can be changed."""
 
     engine: Engine
     schema: Schema
+    format: int = field(default_factory=current_format)
 
     @property
     def tables(self) -> Bookkeeping:
@@ -48,89 +46,154 @@ class Store:
         """The names of the stored models, in order."""
         return sorted(name for (name,) in self.tables.select("models", "model", {}))
 
+    def without_versions(self) -> list[str]:
+        """The names of the models that await their upgrade."""
+        tables = self.tables
+        upgraded = tables.select("versions", "model", {"version": 1})
+        return sorted(name for (name,) in {*tables.select("models", "model", {})} - {*upgraded})
+
     def spelling(self, name: str) -> str:
         """The stored model that differs from this name at most in case, else the name."""
         return names.find(name, self.names()) or name
 
-    def claim(self, name: str) -> Model | None:
-        """Hold the model until the transaction ends, and load it if it exists."""
+    def hold(self, name: str) -> None:
+        """Keep other runs off the model until the transaction ends."""
         if not self.engine.lock(self.schema, model_lock(name)):
             raise BusyError(f"Another run holds the model {name}. Try again later.")
         # The snapshot may be older than the lock. If so this write conflicts, and the run ends.
         self.tables.update("models", {"model": name}, {"model": name})
-        return self.load(name)
 
-    def load(self, name: str) -> Model | None:
-        """One state of the model, even while another connection publishes the next."""
-        match = {"model": name}
-        columns = "definition, features, layout, in_use, fitted_rows, fitted_at"
-        while found := self.tables.select("models", columns, match):
-            clusters = self.tables.select("clusters", "tie_order, cluster_id, label", match)
-            values = self.tables.select("centers", "cluster_id, dimension, coordinate", match)
-            if found == self.tables.select("models", columns, match):
-                return _assemble(name, found[0], sorted(clusters), sorted(values))
-        return None
+    def claim(self, name: str) -> Version | None:
+        """Hold the model, and load its latest version if it exists."""
+        self.hold(name)
+        latest = self.load(name)
+        return latest and latest.usable()
 
-    def layout(self, name: str) -> Layout:
-        """Read a model's layout."""
-        return Layout.from_dict(json.loads(self._value(name, "layout")))
+    def log(self, name: str) -> tuple[VersionEntry, ...]:
+        """The entries of a model's versions, in order. One that awaits its upgrade has none."""
+        return self._log(self.tables, name)
 
-    def fitted_at(self, name: str) -> datetime:
-        """When a model was last published."""
-        return in_utc(self._value(name, "fitted_at"))
-
-    def revision(self, name: str) -> str:
-        """The stored `revision_of` a model. 0.1.0 computed it from the scaling too."""
-        return str(self._value(name, "revision"))
-
-    def _value(self, name: str, column: str) -> Any:
-        for (value,) in self.tables.select("models", column, {"model": name}):
-            return value
-        raise names.unknown(name, self.names(), "model")
-
-    def save(self, model: Model, layout: Layout, fitted_at: datetime) -> None:
-        """Store a model, in place of any that has its name."""
-        row: dict[str, Value] = {
-            "definition": json.dumps(model.definition.given()),
-            "features": json.dumps([feature.to_dict() for feature in model.features]),
-            "layout": layout_json(model, layout),
-            "revision": revision_of(model, layout),
-            "in_use": model.in_use,
-            "fitted_rows": model.fitted_rows,
-            "fitted_at": fitted_at,
-        }
-        if not self.tables.update("models", {"model": model.name}, row):
-            self.tables.insert("models", ["model", *row], [[model.name, *row.values()]])
-        clusters = [(i, order, model.labels[i - 1]) for order, i in enumerate(model.ids, 1)]
-        self._replace_rows("clusters", model.name, ["cluster_id", "tie_order", "label"], clusters)
-        centers = [(i, d, value) for i in model.ids for d, value in enumerate(model.point(i), 1)]
-        self._replace_rows(
-            "centers", model.name, ["cluster_id", "dimension", "coordinate"], centers
+    def _log(self, tables: Bookkeeping, name: str) -> tuple[VersionEntry, ...]:
+        if self.format == 1:
+            return ()
+        rows = tables.select("versions", ", ".join(_ENTRY_COLUMNS), {"model": name})
+        return tuple(
+            replace(
+                entry,
+                as_of_given=bool(entry.as_of_given),
+                published_at=in_utc(entry.published_at),
+                unique_key=None if entry.unique_key is None else bool(entry.unique_key),
+            )
+            for entry in (VersionEntry(*row) for row in sorted(rows))
         )
 
-    def rename(self, model: Model, cluster_id: int, label: str) -> Model:
-        """Store a label that the user gave, and return the model with it."""
-        labels = tuple(label if i == cluster_id else old for i, old in enumerate(model.labels, 1))
-        model = replace(model, labels=labels, named=tuple(sorted({*model.named, cluster_id})))
-        match: dict[str, Value] = {"model": model.name}
-        layout = layout_json(model, self.layout(model.name))
-        self.tables.update("models", match, {"layout": layout})
-        match["cluster_id"] = cluster_id
-        self.tables.update("clusters", match, {"label": label})
-        return model
+    def load(self, name: str, number: int | None = None) -> Version | None:
+        """A version of a model, by default the latest. It is whole, since none ever changes."""
+        tables = self.tables
+        log = self._log(tables, name)[:number]
+        if not log:
+            return format1.load(tables, name)
+        own: Values = {"model": name, "version": len(log)}
+        fit: Values = {"model": name, "version": log[-1].fitted_in}
+        texts = tables.select("versions", "definition, layout", own)
+        clusters = tables.select("version_clusters", "cluster_id, label, row_count, sse", own)
+        groups = tables.select("version_groups", "features", fit)
+        centers = sorted(
+            tables.select("version_centers", "tie_order, cluster_id, coordinates", fit)
+        )
+        in_use = tables.select("models", "in_use", {"model": name})
+        if not in_use:
+            return None
+        options, stored_layout = map(json.loads, texts[0])
+        layout = Layout.from_dict(stored_layout)
+        segments = {i: Segment(*figures) for i, *figures in sorted(clusters)}
+        model = Model(
+            name,
+            Definition.parse({n: value for n, value in options.items() if n in OPTIONS}),
+            layout.typed(json.loads(groups[0][0])),
+            tuple(tuple(map(float, json.loads(point))) for _, _, point in centers),
+            tuple(cluster_id for _, cluster_id, _ in centers),
+            tuple(segment.label for segment in segments.values()),
+            bool(in_use[0][0]),
+            log[-1].fitted_rows,
+            tuple(stored_layout["named"]),
+            stored_layout["orders"] and Orders(**stored_layout["orders"]),
+        )
+        unknown = tuple(flag(n) for n, value in options.items() if value and n not in OPTIONS)
+        return Version(log, model, layout, segments, unknown)
 
-    def _replace_rows(
-        self, table: str, model: str, columns: Sequence[str], rows: Iterable[Sequence[Value]]
+    def earlier(self, latest: Version, number: int) -> Version:
+        """The version with a number that a user gave."""
+        name = latest.model.name
+        found = self.load(name, number) if number <= latest.number else None
+        if found is None:
+            raise InputError(f"{name} has no version {number}. Its latest is {latest.number}.")
+        return found.usable()
+
+    def segments(self, latest: Version) -> dict[int, Segments]:
+        """The labels and sizes in each of a model's versions."""
+        if latest.number == 1:
+            return {1: latest.segments}
+        columns = "version, cluster_id, label, row_count, sse"
+        rows = self.tables.select("version_clusters", columns, {"model": latest.model.name})
+        found = defaultdict[int, dict[int, Segment]](dict)
+        for number, cluster_id, *figures in sorted(rows):
+            found[number][cluster_id] = Segment(*figures)
+        return dict(found)
+
+    def save(self, version: Version) -> None:
+        """Add a version, and make it the present model."""
+        model = version.model
+        entry = version.entry
+        features = json.dumps([feature.to_dict() for feature in model.features])
+        layout = _layout_json(model, version.layout)
+        self.tables.insert(
+            "versions",
+            ["model", *_ENTRY_COLUMNS, "definition", "layout"],
+            [(model.name, *astuple(entry), json.dumps(model.definition.spelled_out()), layout)],
+        )
+        own: Values = {"model": model.name, "version": entry.version, "group_id": NO_GROUP}
+        clusters = [(i, *segment) for i, segment in version.segments.items()]
+        self._insert("version_clusters", own, "cluster_id, label, row_count, sse", clusters)
+        if entry.fitted_in == entry.version:
+            self._insert("version_groups", own, "features", [[features]])
+            centers = [(i, n, json.dumps(model.point(i))) for n, i in enumerate(model.ids, 1)]
+            self._insert("version_centers", own, "cluster_id, tie_order, coordinates", centers)
+        self._present(version, features, layout)
+
+    def _present(self, version: Version, features: str, layout: str) -> None:
+        """Write the latest version as the plain rows that users and the procedures read."""
+        model = version.model
+        match: Values = {"model": model.name}
+        row: Values = {
+            "definition": json.dumps(model.definition.given()),
+            "features": features,
+            "layout": layout,
+            "revision": revision_of(model, version.layout),
+            "in_use": model.in_use,
+            "fitted_rows": model.fitted_rows,
+            "fitted_at": version.last_result.published_at,
+        }
+        if not self.tables.update("models", match, row):
+            self._insert("models", match, ", ".join(row), [list(row.values())])
+        self.tables.delete("clusters", match)
+        clusters = [(i, order, model.labels[i - 1]) for order, i in enumerate(model.ids, 1)]
+        self._insert("clusters", match, "cluster_id, tie_order, label", clusters)
+        self.tables.delete("centers", match)
+        centers = [(i, d, value) for i in model.ids for d, value in enumerate(model.point(i), 1)]
+        self._insert("centers", match, "cluster_id, dimension, coordinate", centers)
+
+    def _insert(
+        self, table: str, shared: Values, columns: str, rows: Iterable[Sequence[Value]]
     ) -> None:
-        """Replace a model's rows in a bookkeeping table."""
-        self.tables.delete(table, {"model": model})
-        self.tables.insert(table, ["model", *columns], ([model, *row] for row in rows))
+        """Add rows that have the `shared` values besides their own."""
+        every = [*shared, *columns.split(", ")]
+        self.tables.insert(table, every, ([*shared.values(), *row] for row in rows))
 
 
-def layout_json(model: Model, layout: Layout) -> str:
-    """The column `layout` of kmeans_models."""
-    orders = {"orders": model.orders} if model.orders else {}
-    return json.dumps({**asdict(layout), "named": model.named, **orders})
+def _layout_json(model: Model, layout: Layout) -> str:
+    orders = model.orders and asdict(model.orders)
+    return json.dumps({**asdict(layout), "named": model.named, "orders": orders})
 
 
 def revision_of(model: Model, layout: Layout) -> str:
@@ -147,21 +210,19 @@ def model_lock(name: str) -> str:
 
 
 def open_store(engine: Engine, schema: str | None) -> Store | None:
-    """The schema's models, if it has bookkeeping tables. None are created."""
+    """The schema's models, if it has bookkeeping tables. Nothing is created or upgraded."""
     place = find_schema(engine, schema)
-    if not stored_format(engine, place):
-        return None
-    migrate(engine, place)
-    return Store(engine, place)
+    found = stored_format(engine, place)
+    return Store(engine, place, found) if found else None
 
 
-def find_model(engine: Engine, schema: str | None, name: str) -> tuple[Store, Model]:
-    """The stored model that a user names."""
+def find_model(engine: Engine, schema: str | None, name: str) -> tuple[Store, Version]:
+    """The latest version of the stored model that a user names."""
     store = open_store(engine, schema)
-    model = store and store.load(store.spelling(name))
-    if not store or not model:
+    latest = store and store.load(store.spelling(name))
+    if not store or not latest:
         raise no_model(engine, name, store.names() if store else [])
-    return store, model
+    return store, latest
 
 
 def no_model(engine: Engine, name: str, known: Sequence[str]) -> InputError:
@@ -174,36 +235,3 @@ def no_model(engine: Engine, name: str, known: Sequence[str]) -> InputError:
 def in_utc(moment: datetime) -> datetime:
     """Give a stored time its zone, which is UTC."""
     return moment.replace(tzinfo=UTC)
-
-
-def _assemble(name: str, row: Row, clusters: Sequence[Row], values: Sequence[Row]) -> Model:
-    definition, features, layout = map(json.loads, row[:3])
-    in_use, rows, _ = row[3:]
-    kinds = {column["name"]: column["kind"] for column in layout["columns"]}
-    centers: dict[int, list[float]] = {}
-    for cluster_id, _, coordinate in values:
-        centers.setdefault(cluster_id, []).append(coordinate)
-    labels = {cluster_id: label for _, cluster_id, label in clusters}
-    if "named" not in layout:
-        layout |= _unrecorded(definition, labels)
-    return Model(
-        name,
-        Definition.parse(definition),
-        tuple(Feature.from_dict(stored, kinds[stored["column"]]) for stored in features),
-        tuple(tuple(centers[cluster_id]) for cluster_id in labels),
-        tuple(labels),
-        tuple(labels[cluster_id] for cluster_id in sorted(labels)),
-        bool(in_use),
-        rows,
-        tuple(layout["named"]),
-        layout.get("orders"),
-    )
-
-
-def _unrecorded(definition: Mapping[str, Any], labels: Mapping[int, str]) -> dict[str, Any]:
-    """What 0.1.0 left out of a layout, recognised from the labels and the query that it wrote."""
-    orders = _RFM_QUERY.search(definition.get("query", ""))
-    return {
-        "named": sorted(i for i, label in labels.items() if not _GENERATED.fullmatch(label)),
-        "orders": orders[1] if orders else None,
-    }

@@ -3,15 +3,15 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import MISSING, dataclass, fields, replace
+from datetime import UTC, date, datetime, timedelta
 
 from kmeans_sql.backends.catalog import Table
 from kmeans_sql.backends.dialect import Value
 from kmeans_sql.errors import GateError, KMeansError
-from kmeans_sql.results import Result
+from kmeans_sql.results import Result, VersionEntry
 from kmeans_sql.store.models import Store, in_utc
 
 #: By this age a living run has long taken its lock.
@@ -136,12 +136,15 @@ class Run:
     gone_rows: int | None
     message: str | None
     clusters: tuple[ClusterRecord, ...] = ()
+    #: The version that it published, and that one's business date.
+    version: int | None = None
+    as_of: date | None = None
 
 
 def read_runs(store: Store, model: str | None) -> list[Run]:
     """The runs of one model or of all, the latest first, with their status as it is stored."""
     match = {"model": model} if model else {}
-    columns = [field.name for field in fields(Run) if field.name != "clusters"]
+    columns = [field.name for field in fields(Run) if field.default is MISSING]
     rows = store.tables.select("runs", ", ".join(columns), match)
     clusters = defaultdict(list)
     figures = "run_id, cluster_id, row_count, sse, drift"
@@ -160,9 +163,15 @@ def read_runs(store: Store, model: str | None) -> list[Run]:
     return sorted(runs, key=lambda run: run.started_at, reverse=True)
 
 
-def last_success(store: Store, model: str) -> Run | None:
-    """The model's latest run that succeeded."""
-    return next((run for run in read_runs(store, model) if run.status == "succeeded"), None)
+def with_versions(runs: Sequence[Run], log: Iterable[VersionEntry]) -> list[Run]:
+    """The runs, each with the version of the log that it published."""
+    made = {entry.run_id: entry for entry in log}
+    return [
+        replace(run, version=entry.version, as_of=entry.as_of)
+        if (entry := made.get(run.run_id))
+        else run
+        for run in runs
+    ]
 
 
 def list_runs(store: Store, model: str | None) -> list[Run]:

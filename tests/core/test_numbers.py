@@ -141,7 +141,7 @@ def test_values_too_large_to_square_are_refused(box):
 def test_a_centre_is_stored_bit_for_bit(box):
     result = box.fit([1000000000000.0, 1000000000000.25], 1)
     assert box.read("points_centroids", "a") == [(1000000000000.125,)]
-    assert Store(box.db.engine, box.table("").schema).load("points") == result.fitted
+    assert Store(box.db.engine, box.table("").schema).load("points").model == result.fitted
 
 
 @pytest.mark.full_search

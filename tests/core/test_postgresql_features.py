@@ -19,27 +19,6 @@ from tests.support.sandbox import Sandbox, sizes_of
 pytestmark = pytest.mark.engines("postgresql")
 
 
-@pytest.fixture
-def role(box):
-    """Makes plain roles that may use the schema, each with a connection."""
-    made = []
-
-    def make(name):
-        name = f"{box.schema}_{name}"
-        box.sql(
-            f"CREATE ROLE {name} LOGIN PASSWORD 'pw'; GRANT USAGE, CREATE ON SCHEMA {box.schema} TO {name}"
-        )
-        url = sqlalchemy.make_url(box.url).set(username=name, password="pw")
-        made.append(Sandbox("postgresql", url.render_as_string(hide_password=False), box.schema))
-        made[-1].role = name
-        return made[-1]
-
-    yield make
-    for other in made:
-        other.disconnect()
-        box.sql(f"DROP OWNED BY {other.role} CASCADE; DROP ROLE {other.role}")
-
-
 def let_refresh(box, other):
     box.sql(f"GRANT ALL ON ALL TABLES IN SCHEMA {box.schema} TO {other.role}")
 
@@ -103,6 +82,8 @@ def test_a_subscriber_ends_with_the_same_rows(replicated, way, case):
     for value in (2, 3):
         box.sql(f"UPDATE {{points}} SET a = 12 WHERE a = {value}")
         nights.refresh()
+    box.sql("UPDATE {points} SET a = 12 WHERE a = 1")
+    nights.refresh(frozen=True)
     box.db.label("points", 2, "Silver")
     servers.wait_until(lambda: published(subscriber) == published(box))
     if case == "keyed":
@@ -125,6 +106,7 @@ def test_row_security_on_an_output_never_doubles_its_rows(box, way, role, policy
     box.sql("ALTER TABLE {points_clusters} ENABLE ROW LEVEL SECURITY")
     box.sql(f"CREATE POLICY seen ON {{points_clusters}} {policy}")
     box.sql("CREATE POLICY added ON {points_clusters} FOR INSERT WITH CHECK (true)")
+    box.sql("UPDATE {points} SET a = 4 WHERE id = 0")
     nights.fails("row security", by=night, force=True, error=InputError)
     with pytest.raises(InputError, match="row security"):
         night.db.label("points", 3, "Gold")
@@ -177,6 +159,10 @@ def test_outputs_are_no_more_public_than_their_source(box, way, role, hiding):
     box.sql(f"GRANT SELECT ON {{points_clusters}} TO {chosen.role}")
     Nights(box, way).refresh()
     assert "GRANT" in box.db.predict("points", table=box.ref("points"), output="scored").warnings[0]
+    box.db.members("points", "today", output="mailed")
+    for table in ("points_cluster_history", "mailed"):
+        assert not can_read(reader, table)
+    assert can_read(chosen, "points_cluster_history")
     tables = ["points_clusters", "points_centroids", "points_moves", "scored"]
     assert [can_read(reader, table) for table in tables] == [False] * 4
     assert [can_read(chosen, table) for table in tables] == [True, False, True, False]
@@ -262,6 +248,7 @@ def test_a_partition_that_is_attached_during_the_run_is_noticed(box, marker):
     partitioned(box)
     box.run(k=3)
     box.sql("CREATE TABLE {late} (LIKE {points} INCLUDING ALL); INSERT INTO {late} VALUES (10, 60)")
+    box.sql("UPDATE {points} SET a = 4 WHERE id = 0")
     before = published(box)
     with box.second() as other:
         attach = "ALTER TABLE {points} ATTACH PARTITION {late} FOR VALUES FROM (10) TO (20)"

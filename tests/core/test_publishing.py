@@ -119,7 +119,7 @@ def test_a_reader_sees_the_old_rows_until_the_commit_and_in_an_older_snapshot(bo
 
 def test_a_newer_format_is_refused_untouched(box):
     box.fit([1, 2, 9], 2)
-    box.sql("UPDATE {kmeans_format} SET version = 99")
+    box.sql("UPDATE {kmeans_format} SET version = 99 WHERE version = 1")
     with pytest.raises(InputError, match="Upgrade"):
         box.run(k=3)
     assert len(box.read("kmeans_runs")) == 1

@@ -25,7 +25,7 @@ LEFT_OUT = {
         r"test_lloyd.py::test_(the_default_start|row_order)",
         r"test_refresh.py::test_(?!it_is_lloyd|moves_list|odd_names|a_query|the_users_own|an_unknown)",
         r"test_gates.py::test_(?!a_refused_refresh|a_changed_table|a_wider_type)",
-        r"test_drift.py::test_(?!a_load_in_the_wrong|a_missing_segment_is_refused\[|descriptions|a_model_as)",
+        r"test_drift.py::test_(?!a_load_in_the_wrong|a_missing_segment_is_refused\[|descriptions)",
         r"test_predict.py::test_(?!every_way|new_rows|the_output_never|a_view_of|a_numeric_category)",
         r"test_models.py::test_(bad_labels|drop_asks)",
         r"test_job.py::test_(a_found_k|it_goes_on)",

@@ -1,5 +1,7 @@
 """Setting up and comparing the state of a model."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pytest
 
@@ -24,10 +26,27 @@ def reload(box, values, ids=None, name="points"):
 
 def published(box, model="points"):
     """Everything that a reader or the next refresh would see."""
-    tables = [f"{model}_{role}" for role in ("clusters", "centroids", "moves")]
+    tables = [f"{model}_{role}" for role in ("clusters", "centroids", "moves", "cluster_history")]
     tables += ["kmeans_models", "kmeans_clusters", "kmeans_centers", "kmeans_tables"]
+    tables += [f"kmeans_version{name}" for name in ("s", "_clusters", "_groups", "_centers")]
     present = box.tables()
     return {table: sorted(map(repr, box.read(table))) for table in tables if table in present}
+
+
+def listed_moves(box, table="points_moves"):
+    """The keys and clusters in a table of moves, without their version and date."""
+    return [row[:-2] for row in box.read(table)]
+
+
+def snapshot(box, model="points", key="id"):
+    """Each key that has a segment now, with its number and label."""
+    rows = box.read(f"{model}_clusters", f"{key}, cluster_id, cluster_label")
+    return [row for row in rows if row[-1] is not None]
+
+
+def day(number):
+    """The business date of a night."""
+    return date(2024, 3, 1) + timedelta(number)
 
 
 def statuses(box, model="points"):
@@ -42,22 +61,22 @@ class Nights:
         if way == "procedure":
             box.db.install(model=model)
 
-    def refresh(self, force=False, by=None):
+    def refresh(self, force=False, by=None, **night):
         """`by` is another connection. Returns the run's record."""
         box = by or self.box
         if self.way == "procedure":
-            call(box, self.model, force)
+            call(box, self.model, force, **night)
         else:
-            box.db.refresh(self.model, force=force)
+            box.db.refresh(self.model, force=force, **night)
         return box.db.runs(self.model)[0]
 
-    def fails(self, match, by=None, force=False, error=KMeansError):
+    def fails(self, match, by=None, force=False, error=KMeansError, **night):
         """Expect an error that leaves everything as it was, and return the run's record."""
         before = published(self.box, self.model)
         with pytest.raises(error if self.way == "command" else KMeansError, match=match):
-            self.refresh(force, by)
+            self.refresh(force, by, **night)
         assert published(self.box, self.model) == before
         return self.box.db.runs(self.model)[0]
 
-    def refused(self, match, by=None):
-        assert self.fails(match, by, error=GateError).status == "refused"
+    def refused(self, match, by=None, **night):
+        assert self.fails(match, by, error=GateError, **night).status == "refused"

@@ -1,6 +1,5 @@
 """What a refresh means: today's scaling, true words, and gates that stop only bad loads."""
 
-import json
 import re
 from datetime import UTC, datetime
 
@@ -167,14 +166,10 @@ def test_the_options_of_scaling_exclude_each_other(box, tmp_path):
     assert kept.result.sse == pytest.approx(scaled.result.sse * 1.1**2)
 
 
-def test_a_model_as_the_first_release_stored_it_passes_on_unchanged_rows(box, way):
-    """Its scaling is that of a long-gone night, and its layout and revision are the old kind."""
+def test_a_model_whose_scaling_is_of_a_long_gone_night_passes_on_unchanged_rows(box, way):
     box.fit(GROUPS, 3, scale="zscore")
     reload(box, np.multiply(GROUPS, 50))
     box.db.refresh("points", keep_scaling=True, force=True)
-    layout = json.loads(box.read("kmeans_models", "layout")[0][0])
-    old = {"layout": json.dumps({n: layout[n] for n in ("key", "published", "columns")})}
-    box.bookkeeping.update("models", {"model": "points"}, old | {"revision": "old"})
     nights, before = Nights(box, way), published(box)["points_clusters"]
     assert nights.refresh().moved_rows == 0
     assert published(box)["points_clusters"] != before

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
@@ -23,6 +23,11 @@ def install(box, monkeypatch, version):
         migrations.migrate(box.db.engine, box.table("").schema)
 
 
+def typed(name, value):
+    kind = date if name == "as_of" else datetime if name.endswith("_at") else None
+    return kind.fromisoformat(value) if kind else value
+
+
 def structure(box):
     engine, tables = box.db.engine, sorted(t for t in box.tables() if t.startswith("kmeans_"))
     return {
@@ -36,18 +41,15 @@ def test_a_dump_loads_and_predicts_the_same(box, monkeypatch, version):
     dump = json.loads((DUMPS / f"{version}.json").read_text("utf-8"))
     install(box, monkeypatch, version)
     for table, rows in dump["tables"].items():
-        values = [
-            [datetime.fromisoformat(v) if n.endswith("_at") else v for n, v in row.items()]
-            for row in rows
-        ]
+        values = [[typed(name, value) for name, value in row.items()] for row in rows]
         box.bookkeeping.insert(table.removeprefix("kmeans_"), list(rows[0]), values)
-    for case in dump["predictions"]:
-        found = box.db.predict("shop", case["values"])
-        assert (found.cluster_id, found.cluster_label) == (
-            case["cluster_id"],
-            case["cluster_label"],
-        )
-        assert found.distance == pytest.approx(case["distance"], rel=1e-12)
+    for _ in ("as it is", "upgraded"):
+        for case in dump["predictions"]:
+            found = box.db.predict("shop", case["values"])
+            expected = case["cluster_id"], case["cluster_label"]
+            assert (found.cluster_id, found.cluster_label) == expected
+            assert found.distance == pytest.approx(case["distance"], rel=1e-12)
+        box.db.upgrade()
     shown = box.db.show("shop")
     assert (shown.status, sum(c.size for c in shown.clusters)) == ("succeeded", shown.rows)
 
@@ -60,7 +62,7 @@ def test_migrated_equals_freshly_installed(box, monkeypatch, version):
         with box.db.engine.transaction():
             box.db.engine.drop_table(box.table(table))
     install(box, monkeypatch, version)
-    box.db.models()
+    box.db.upgrade()
     assert structure(box) == fresh
     assert box.read("kmeans_format")[-1] == (CURRENT,)
 
@@ -106,3 +108,18 @@ def test_every_column_is_documented(box):
     for table in structure(box):
         section = page.partition(f"### `{table}`")[2].partition("\n#")[0]
         assert set(box.columns(table)) <= set(re.findall(r"`(\w+)`", section)), table
+
+
+def test_an_option_of_a_later_release_stops_only_its_own_model(box):
+    box.fit(GROUPS, 2, init="first")
+    box.run(k=2, init="first", model="other")
+    for model, value in (("points", ["store"]), ("other", [])):
+        match = {"model": model}
+        ((stored,),) = box.bookkeeping.select("versions", "definition", match)
+        later = json.dumps(json.loads(stored) | {"new_option": value})
+        box.bookkeeping.update("versions", match, {"definition": later})
+    assert [model.model for model in box.db.models()] == ["other", "points"]
+    assert box.db.predict("other", "a=1").cluster_id == 1
+    for command in (lambda: box.db.refresh("points"), lambda: box.db.predict("points", "a=1")):
+        with pytest.raises(InputError, match="--new-option.*Upgrade"):
+            command()

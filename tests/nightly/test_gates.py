@@ -79,7 +79,7 @@ def test_run_has_only_the_gates_that_it_is_given(box):
     reload(box, [0, 11, 10, 11, 100], [0, 1, 4, 5, 8])
     with pytest.raises(GateError, match="1 of 5"):
         box.run(k=3)
-    assert box.run(k=3, force=True).tables.keys() == {"clusters", "centroids"}
+    assert box.run(k=3, force=True).tables.keys() == {"clusters", "centroids", "history"}
 
 
 @pytest.mark.parametrize("values", [[], [None] * 10, [5] * 10])

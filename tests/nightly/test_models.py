@@ -59,7 +59,7 @@ def test_drop_removes_only_what_the_model_wrote(box):
     box.sql("DROP TABLE {points_centroids}")
     box.create("points_centroids", {"mine": "INTEGER"}, [[7]])
     assert box.db.drop("points") == [
-        box.ref(t) for t in ("points_clusters", "points_moves", "scored")
+        box.ref(t) for t in ("points_cluster_history", "points_clusters", "points_moves", "scored")
     ]
     assert box.tables() == {*tables, "points_centroids"}
     assert published(box, "other") == before

@@ -14,20 +14,29 @@ import pytest
 
 from kmeans_sql import BusyError, DatabaseError
 from kmeans_sql.store import runs
-from tests.nightly.helpers import GROUPS, LABELS, published, reload, statuses
+from tests.nightly.helpers import (
+    GROUPS,
+    LABELS,
+    day,
+    listed_moves,
+    published,
+    reload,
+    snapshot,
+    statuses,
+)
 from tests.support.servers import wait_until
 
 PLACES = np.array([(0.0, 0.0), (10.0, 10.0), (20.0, 20.0)])
 
 
-def customers(random, day):
+def customers(random, night):
     """Three groups that drift far past each other's first places, with turnover and movers."""
-    ids = np.arange(3 * day, 3 * day + 150)
+    ids = np.arange(3 * night, 3 * night + 150)
     groups = np.where(random.random(150) < 0.03, random.integers(3, size=150), ids % 3)
     return (
         ids,
         groups,
-        PLACES[groups] + day * np.array([0.8, 0.6]) + random.normal(0, 0.7, (150, 2)),
+        PLACES[groups] + night * np.array([0.8, 0.6]) + random.normal(0, 0.7, (150, 2)),
     )
 
 
@@ -44,9 +53,9 @@ def start(box, *arguments):
             process.kill()
 
 
-def kill_after(box, statements):
+def kill_after(box, statements, *options):
     """Kill a refresh that has been recorded and has then run so many statements."""
-    with start(box, "refresh", "points", "--echo") as process:
+    with start(box, "refresh", "points", "--echo", *options) as process:
         for line in process.stderr:
             if "'started', CAST" in line:
                 break
@@ -55,7 +64,7 @@ def kill_after(box, statements):
                 break
 
 
-def lose_connection(box, statements):
+def lose_connection(box, statements, as_of):
     with box.second() as doomed:
         (pid,), seen = doomed.sql("SELECT pg_backend_pid()")[0], []
 
@@ -66,11 +75,11 @@ def lose_connection(box, statements):
 
         doomed.db.engine.echo = sever
         with pytest.raises(BusyError, match="Lost the connection"):
-            doomed.db.refresh("points")
+            doomed.db.refresh("points", as_of=as_of)
 
 
-def two_jobs(box, file):
-    with start(box, "job", file) as one, start(box, "job", file) as other:
+def two_jobs(box, *arguments):
+    with start(box, "job", *arguments) as one, start(box, "job", *arguments) as other:
         said = [process.communicate() for process in (one, other)]
     assert sorted((one.returncode, other.returncode)) in ([0, 0], [0, 3]), said
 
@@ -104,13 +113,14 @@ def reader(box):
         polling.result()
 
 
-def make_trouble(box, file, day, random):
-    if day % 6 == 0:
-        kill_after(box, random.integers(2, 70))
-    elif day == 15:
-        two_jobs(box, file)
-    elif day % 10 == 3 and box.name == "postgresql":
-        lose_connection(box, random.integers(20, 70))
+def make_trouble(box, file, night, random):
+    dated = ("--as-of", day(night))
+    if night % 6 == 0:
+        kill_after(box, random.integers(2, 70), *dated, *["--frozen"] * (night == 12))
+    elif night == 15:
+        two_jobs(box, file, *dated)
+    elif night % 10 == 3 and box.name == "postgresql":
+        lose_connection(box, random.integers(20, 70), day(night))
     # A server needs a moment to notice that its client is dead.
     wait_until(lambda: "running" not in statuses(box))
     look(box)
@@ -126,29 +136,38 @@ def test_a_month(box, tmp_path):
         f'[models.points]\ntable = "{box.ref("points")}"\ncols = "a,b"\nk = 3\nlabels = {json.dumps(LABELS)}'
     )
     box.points(customers(random, 0)[2])
-    assert box.db.job(file)[0].exit_code == 0
-    box.db.refresh("points")
+    assert box.db.job(file, as_of=day(0))[0].exit_code == 0
+    box.db.refresh("points", as_of=day(0))
     tables = box.tables()
+    snapshots = [snapshot(box)]
 
     # A DuckDB file is closed to other processes while a reader has it open, so they take turns.
     shared = box.name == "postgresql"
     with reader(box) if shared else nullcontext():
-        for day in range(1, 31):
-            ids, groups, values = customers(random, day)
+        for night in range(1, 31):
+            ids, groups, values = customers(random, night)
             yesterday = dict(box.read("points_clusters", "id, cluster_id"))
             reload(box, values, ids)
-            make_trouble(box, file, day, random)
+            make_trouble(box, file, night, random)
             with nullcontext() if shared else reader(box):
-                box.db.refresh("points")
+                box.db.refresh("points", as_of=day(night), frozen=night % 4 == 0)
             today = dict(zip(ids.tolist(), (groups + 1).tolist(), strict=True))
-            assert box.read("points_clusters", "id, cluster_id, cluster_label") == [
-                (i, group, LABELS[group - 1]) for i, group in today.items()
-            ]
+            assert snapshot(box) == [(i, group, LABELS[group - 1]) for i, group in today.items()]
             moves = [(i, yesterday.get(i), today.get(i)) for i in sorted({*yesterday, *today})]
-            assert box.read("points_moves") == [move for move in moves if move[1] != move[2]]
+            assert listed_moves(box) == [move for move in moves if move[1] != move[2]]
+            if night == 20:
+                # Someone tries five segments, which stand for a day until they are rolled back.
+                box.run(cols="a,b", k=5, replace=True, as_of=day(night))
+            snapshots.append(snapshot(box))
+            if night == 20:
+                box.db.rollback("points", as_of=day(night + 1))
+    assert len({cluster for _, cluster, _ in snapshots[20]}) == 5
     assert box.tables() == tables
     assert statuses(box).count("succeeded") >= 33
     assert "interrupted" in statuses(box)
+    for night, taken in enumerate(snapshots):
+        box.db.members("points", day(night), output="members")
+        assert box.read("members") == taken, night
 
 
 @pytest.mark.engines(

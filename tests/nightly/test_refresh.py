@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_sql import InputError
-from tests.nightly.helpers import GROUPS, LABELS, published, reload, statuses
+from tests.nightly.helpers import GROUPS, LABELS, listed_moves, published, reload, statuses
 from tests.support.reference import blobs, lloyd
 from tests.support.sandbox import centers_of, sizes_of
 
@@ -51,10 +51,16 @@ def test_moves_list_who_moved_came_and_went(box):
     result = box.json("refresh", "points")
     assert [result[f"{kind}_rows"] for kind in ("moved", "new", "gone")] == [1, 2, 2]
     moves = [(0, 1, 2), (1, 1, None), (7, 2, None), (10, None, 1), (11, None, 3)]
-    assert box.columns("points_moves") == ["id", "from_cluster_id", "to_cluster_id"]
-    assert box.read("points_moves") == moves
+    assert box.columns("points_moves") == [
+        "id",
+        "from_cluster_id",
+        "to_cluster_id",
+        "version",
+        "as_of",
+    ]
+    assert listed_moves(box) == moves
     assert "0 moved, 0 new, 0 gone" in box.cli("refresh", "points").stdout
-    assert box.read("points_moves") == moves
+    assert listed_moves(box) == moves
 
 
 def test_moves_agree_with_a_comparison_of_the_two_tables(box):
@@ -67,13 +73,13 @@ def test_moves_agree_with_a_comparison_of_the_two_tables(box):
     def check(table):
         table = {**table, 20: 0, 21: 100}
         before = dict(box.read("points_clusters", "id, cluster_id"))
-        listed = box.read("points_moves")
+        listed = listed_moves(box)
         reload(box, table.values(), table)
         result = box.db.refresh("points", force=True)
         after = dict(box.read("points_clusters", "id, cluster_id"))
         moves = [(i, before.get(i), after.get(i)) for i in sorted({*before, *after})]
         moves = [move for move in moves if move[1] != move[2]]
-        assert box.read("points_moves") == (moves or listed)
+        assert listed_moves(box) == (moves or listed)
         assert result.moved_rows + result.new_rows + result.gone_rows == len(moves)
 
     check()
@@ -103,7 +109,7 @@ def test_dense_and_sparse_keys_give_the_same_moves(box, kind, first, step):
     box.db.refresh("points")
     before, after = ({i: a // 10 + 1 for i, a in side if a is not None} for side in (old, new))
     moves = [(i, before.get(i), after.get(i)) for i in sorted({*before, *after})]
-    assert box.read("points_moves") == [move for move in moves if move[1] != move[2]]
+    assert listed_moves(box) == [move for move in moves if move[1] != move[2]]
     assert box.db.engine.table_columns(box.table("points_moves"))[0].type == kind
 
 
@@ -128,7 +134,7 @@ def test_unchanged_rows_keep_their_clusters(box, options):
         result = box.db.refresh("points", rescale=rescale)
         assert (result.moved_rows, result.new_rows, result.gone_rows) == (0, 0, 0)
         assert box.labels() == labels
-    assert box.read("points_moves") == []
+    assert listed_moves(box) == []
 
 
 def test_a_tie_goes_the_same_way_in_refresh_and_predict(box):
@@ -154,7 +160,7 @@ def test_odd_names_and_a_key_of_two_columns(box):
     box.run("order", ["distance"], 3, key=list(columns)[:2])
     box.sql("UPDATE {order} SET distance = 12 WHERE distance = 1")
     assert box.db.refresh("order").moved_rows == 1
-    assert box.read("order_moves") == [(1, "n'0", 1, 2)]
+    assert listed_moves(box, "order_moves") == [(1, "n'0", 1, 2)]
     assert box.columns("order_moves")[0] == "source_from_cluster_id"
 
 
@@ -164,7 +170,7 @@ def test_a_query_with_a_filter_and_a_huge_key(box):
     box.db.run(None, "a", 2, query=f"SELECT * FROM {box['points']}", where="a < 50", model="q")
     box.sql("UPDATE {points} SET a = 12 WHERE a = 1")
     assert box.db.refresh("q").rows == 8
-    assert box.read("q_moves") == [(2**53 + 1, 1, 2)]
+    assert listed_moves(box, "q_moves") == [(2**53 + 1, 1, 2)]
 
 
 @pytest.mark.parametrize("key", [None, "id"])
@@ -201,11 +207,11 @@ def test_a_later_run_keeps_the_moves_true(box):
     box.db.refresh("points")
     reload(box, [11, *GROUPS[1:]])
     box.run(k=3, scale="none")
-    assert box.read("points_moves") == [(0, 1, 2)]
+    assert listed_moves(box) == [(0, 1, 2)]
     with pytest.raises(InputError, match="in use.*--k from 3 to 2"):
         box.run(k=2, scale="none")
     box.run(k=2, scale="none", replace=True)
-    assert box.read("points_moves") == []
+    assert listed_moves(box) == []
 
 
 def test_the_users_own_table_of_moves_is_not_overwritten(box):

@@ -10,11 +10,14 @@ def routine(box, name):
     return f"{box.schema}.{name}" if box.schema else name
 
 
-def call(box, model="m", force=False):
-    """Run a model's compiled refresh."""
+def call(box, model="m", force=False, frozen=False, as_of=None):
+    """Run a model's compiled refresh, naming only the arguments that are given."""
     name = routine(box, box.dialect.quote(f"{model}_refresh"))
+    yes, form = ("1", "@{} = {}") if box.name == "mssql" else ("true", "{} => {}")
+    given = {"force": force and yes, "frozen": frozen and yes, "as_of": as_of and f"'{as_of}'"}
+    arguments = ", ".join(form.format(*pair) for pair in given.items() if pair[1])
     box.db.engine.query(
-        f"EXEC {name} {int(force)}" if box.name == "mssql" else f"CALL {name}({'true' * force})"
+        f"EXEC {name} {arguments}" if box.name == "mssql" else f"CALL {name}({arguments})"
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from kmeans_sql.errors import InputError, KMeansError
+from tests.nightly.helpers import listed_moves
 from tests.procedures.calling import routine, st_kmeans
 from tests.procedures.clients import run_script
 from tests.support import reference
@@ -80,7 +81,7 @@ def test_the_printed_refresh_installs_by_itself(box):
         assert "error" not in run_script(box, box.db.sql_install(model="points")).lower()
     box.sql("INSERT INTO {points} VALUES (3, 10)")
     box.sql("EXEC {points_refresh}" if box.name == "mssql" else "CALL {points_refresh}()")
-    assert box.read("points_moves") == [(3, None, 2)]
+    assert listed_moves(box) == [(3, None, 2)]
     run_script(box, box.db.sql_uninstall(model="points"))
     assert box.db.uninstall() == []
 

@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import datetime
 
 import numpy as np
@@ -35,6 +35,8 @@ def state(box, model):
         return [row[1:] for row in box.read(table, f"model, {columns}", "2, 3") if row[0] == model]
 
     (run_id,) = last_run(box, model, "run_id")
+    history = f"{model}_cluster_history"
+    latest = find_model(box.db.engine, box.schema, model)[1].model
     found = {
         "clusters": box.read(f"{model}_clusters"),
         "centroids": [
@@ -42,12 +44,15 @@ def state(box, model):
             for row in box.read(f"{model}_centroids")
         ],
         "moves": box.read(f"{model}_moves") if f"{model}_moves" in box.tables() else [],
+        "history": sorted(box.read(history), key=repr) if history in box.tables() else [],
+        "versions": [
+            astuple(replace(v, run_id="", published_at="")) for v in box.db.versions(model)
+        ],
+        "segments": stored("kmeans_version_clusters", "version, cluster_id, label, row_count, sse"),
+        "stored centres": latest.centers,
         "centers": stored("kmeans_centers", "cluster_id, dimension, coordinate"),
         "model": stored("kmeans_models", "fitted_rows, in_use"),
-        "axes": [
-            astuple(axis)
-            for axis in axes_of(find_model(box.db.engine, box.schema, model)[1].features)
-        ],
+        "axes": [astuple(axis) for axis in axes_of(latest.features)],
         "sizes": [
             r[1:]
             for r in box.read(
@@ -70,9 +75,9 @@ def close_to(value):
     return pytest.approx(value, rel=1e-9, abs=1e-9) if isinstance(value, float) else value
 
 
-def assert_same_refresh(box, force=False):
-    call(box, force=force)
-    result = box.db.refresh("twin", force=force)
+def assert_same_refresh(box, **night):
+    call(box, **night)
+    result = box.db.refresh("twin", **night)
     expected = state(box, "twin")
     for name, rows in state(box, "m").items():
         assert rows == [list(map(close_to, row)) for row in expected[name]], name
@@ -154,6 +159,10 @@ def test_it_writes_what_refresh_writes(box, options):
     # Nothing changed, so the list of moves stays.
     assert assert_same_refresh(box).moved_rows == 0
     assert box.read("m_moves")
+    box.sql("UPDATE {t} SET a = a + 6 WHERE id % 7 = 0")
+    box.sql("DELETE FROM {t} WHERE id = 1000")
+    frozen = assert_same_refresh(box, frozen=True, as_of="2024-03-01")
+    assert frozen.moved_rows > 0 and (frozen.gone_rows, frozen.iterations) == (1, 0)
 
 
 def test_it_takes_turns_with_the_command(box):
@@ -335,7 +344,7 @@ def test_the_printed_procedure_is_static_and_printing_changes_nothing(box):
     box.fit([1, 2, 9], 2)
     before = box.tables(), box.read("kmeans_models")
     script = box.cli("sql", "install", "--model", "points").stdout
-    body = script[re.search("(REPLACE|ALTER) PROCEDURE", script).start() :]
+    body = script[re.search("(?m)(REPLACE|^ALTER) PROCEDURE", script).start() :]
     assert not re.search(r"(?i)\bEXECUTE\b|\bEXEC\s*\(|sp_executesql", body)
     assert body.count(f"FROM {box['points']}") == 1
     assert (box.tables(), box.read("kmeans_models")) == before

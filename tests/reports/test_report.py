@@ -29,8 +29,8 @@ def view(browser, box, tmp_path):
     page.on("console", lambda message: events.append(message.text))
     path = tmp_path / "report.html"
 
-    def open_report(model="points"):
-        box.db.report(model, path)
+    def open_report(model="points", **options):
+        box.db.report(model, path, **options)
         page.goto(path.as_uri())
         return page
 
@@ -139,6 +139,30 @@ def test_moves_and_history(box, view):
     # With another k the numbers mean something else, so the history starts again.
     box.run(k=3, scale="none", replace=True)
     assert view().locator("#moves, #history").count() == 0
+
+
+@pytest.mark.slow
+def test_sizes_by_date_and_the_flows_between_two(box, view):
+    box.fit([0, 1, 2, 3, 100, 101], 2, labels="Low,High", as_of="2024-03-01")
+    assert view().locator("#dates, #crossing").count() == 0
+    box.sql("UPDATE {points} SET a = 99 WHERE id = 0")
+    box.db.refresh("points", as_of="2024-03-02", force=True)
+    box.db.label("points", "High", "<b>Top")
+    box.sql("UPDATE {points} SET id = 9 WHERE id = 5")
+    box.db.refresh("points", as_of="2024-03-31")
+    page = view()
+    assert words(page, "#dates tr") == [
+        *("Date ●Low ■<b>Top All", "31 Mar 2024 3 3 6"),
+        *("Date ●Low ■High All", "2 Mar 2024 3 3 6", "1 Mar 2024 4 2 6"),
+    ]
+    assert words(page, "#crossing h2, #crossing tr") == [
+        "From 1 March 2024 to 31 March 2024",
+        *("From Stayed To ●Low To ■<b>Top Left", "●Low 3 – 1 –", "■High 1 – – 1", "Arrived – 1"),
+    ]
+    page = view(since="2024-03-02", until="2024-03-30")
+    assert words(page, "#crossing .note")[0].startswith("0 rows changed")
+    with pytest.raises(InputError, match="begins on 2024-03-01"):
+        view(since="2024-02-01")
 
 
 @duckdb_only

@@ -144,3 +144,18 @@ def test_rows_added_during_a_run_are_not_mixed_in(box):
     with pytest.raises(BusyError, match="changed"):
         run(box)
     assert box.labels() == [1, 1, 2]
+
+
+def test_only_a_version_that_the_ledger_committed_is_history(box, monkeypatch):
+    box.points([1, 2, 9, 20])
+    run(box, as_of="2024-03-01")
+    before = box.read("points_clusters", "id, cluster_id, cluster_label")
+    with box.second() as killed, pytest.raises(DatabaseError):
+        break_after(monkeypatch, killed.db.engine, LAST_RENAME, OSError("killed"), for_good=True)
+        run(killed, "1;9;20", as_of="2024-03-02")
+    with pytest.raises(BusyError):
+        box.db.members("points", "2024-03-02")
+    monkeypatch.setattr(transaction, "LEASE_SECONDS", 0.001)
+    monkeypatch.setattr(transaction.Lock, "_renew", lambda lock: None)
+    assert box.db.members("points", "2024-03-02", output="members").version == 1
+    assert (box.read("members"), leftovers(box)) == (before, set())

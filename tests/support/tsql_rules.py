@@ -109,7 +109,7 @@ def _grouping(select):
         if "SELECT" in words(item):
             yield "144: GROUP BY has a subquery"
     for clause in ("GROUP", "WHERE", "HAVING"):
-        if used := aliases & _names(select[clause]):
+        if used := aliases & _names(select[clause]) - _qualified(select[clause]):
             yield f"207: {clause} uses the alias {min(used)}"
 
 
@@ -241,6 +241,11 @@ def _references(node):
 
 def _names(node):
     return {bare(word) for word in words(node) if is_name(word)}
+
+
+def _qualified(node):
+    pairs = itertools.pairwise(words(node))
+    return {bare(word) for before, word in pairs if before == "."}
 
 
 def _new_names(select):

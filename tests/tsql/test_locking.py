@@ -23,6 +23,7 @@ def test_the_source_is_read_once_before_the_transaction(stage, command, versione
         f"snapshot_isolation_state = {snapshot}"
     )
     stage.fit([1, 2, 8, 9], 2, init="first")
+    stage.sql("INSERT INTO {points} VALUES (4, 3)")
     connection.sent.clear()
     stage.db.refresh("points") if command == "refresh" else stage.run(k=2, init="first")
     sent = connection.sent
@@ -56,6 +57,7 @@ def test_a_failed_fit_leaves_no_table_and_no_lock(stage):
 def test_a_rerun_makes_no_permanent_table(stage):
     """Until its commit, that would block everyone's reads of the catalog."""
     stage.fit([1, 2, 8, 9], 2, init="first")
+    stage.run(k=2, init="first")
     sent = stage.db.engine.connection.sent
     sent.clear()
     stage.run(k=3, init="first")

@@ -69,12 +69,26 @@ def nights(box, folder):
     box.sql("DELETE FROM {mixed} WHERE id = 1")
     box.db.refresh("seen")
     box.db.refresh("seen")
+    box.sql("UPDATE {mixed} SET a = 50 WHERE id = 2")
+    box.sql("DELETE FROM {mixed} WHERE id = 4")
+    box.sql("INSERT INTO {mixed} VALUES (50, 1, 1, 'S', 0)")
+    box.db.refresh("seen", frozen=True, history_days=9)
+    box.db.rollback("seen")
     box.db.label("seen", 1, "d'Or")
     box.db.predict("seen", table="mixed", output="scored", soft=True)
     box.db.engine.connection.sent.append(box.db.sql_predict("seen"))
     box.db.report("seen", folder / "report.html")
     assert box.db.models() and box.db.show("seen") and box.db.runs("seen")
     box.db.drop("seen", yes=True)
+
+
+def history(box, folder):
+    box.run("points", COLS, 2, init="first", labels="x,y", order_by="a", as_of="2024-01-01")
+    box.run("points", COLS, 3, init="first", as_of="2024-01-02")
+    box.db.members("points", "2024-01-01", output="mailed")
+    box.db.moves("points", "2024-01-01", output="moved")
+    box.db.refresh("points", as_of="2024-01-03", history_days=1)
+    box.db.moves("points", "2024-01-02")
 
 
 def files(box, folder):
@@ -104,7 +118,7 @@ def performance(tmp_path_factory):
         box = Sandbox("mssql", "mssql://understudy")
         box.db.tuning = SMALL
         fill(box)
-        for scene in (fits, analyses, nights, files):
+        for scene in (fits, analyses, nights, history, files):
             scene(box, tmp_path_factory.mktemp("scene"))
         yield box.db.engine.connection.sent, rendered
 

@@ -66,6 +66,7 @@ TRANSLATIONS = {
     r"CONVERT\((\w+\(\d+\)), ([^,]+), \d+\)": r"CAST(\2 AS \1)",
     r"FROM OPENJSON\((.*?)\) WITH \((.*)\) AS cells": lambda found: _json_rows(*found.groups()),
     r"(ALTER COLUMN \S+) (.*)": r"\1 TYPE \2",
+    r"(CAST\([^()]+ AS NVARCHAR\(MAX\)\)) \+ ": r"\1 || ",
     r"DATEDIFF\(DAY,": "DATEDIFF('day',",
     r"(?i)\bN?VARCHAR\(\w+\)": "VARCHAR",
     r"(?i)\bDATETIME2\(\d\)": "TIMESTAMP",

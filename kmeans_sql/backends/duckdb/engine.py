@@ -215,8 +215,42 @@ class DuckDBEngine(Engine):
                 return bool(bits == count)
         return super().is_unique(relation, columns)
 
+    def is_referenced(self, table: Table) -> bool:
+        name = self.dialect.text(table.name)
+        referring = f"{self._place(table.schema)} AND lower(referenced_table) = lower({name})"
+        return bool(self.query(f"SELECT 1 FROM duckdb_constraints() WHERE {referring}"))
+
+    def prefers_reinsertion(self, table: Table) -> bool:
+        # An update has its whole columns stored anew. Under an index, deleted rows keep their room.
+        indexes = f"SELECT index_count FROM duckdb_tables() WHERE {self._naming(table)}"
+        return not (self.value(indexes) or self._triggers(table))
+
+    def _triggers(self, table: Table) -> list[str]:
+        if int(duckdb.__version__.partition(".")[0]) < 2:
+            return []
+        rows = self.query(f"SELECT trigger_name FROM duckdb_triggers() WHERE {self._naming(table)}")
+        return [name for (name,) in rows]
+
     def replace_table(self, table: Table, select: str) -> None:
-        # Deleting rows is slow under an index and grows the file, so make the table anew.
+        old = self.table_columns(table)
+        types = self._next_types(select, self.columns(select), old)
+        same_columns = list(types.items()) == [(column.name, column.type) for column in old]
+        triggers = self._triggers(table)
+        if not triggers:
+            self._make_anew(table, select, types, same_columns)
+        elif same_columns:
+            self.query(f"DELETE FROM {self.sql(table)}")
+            self.append_rows(table, list(types), select)
+        else:
+            raise InputError(
+                f"Changing the columns of {table.name} would drop its trigger {triggers[0]}. "
+                "Drop the trigger and make it again afterwards, or use another --model."
+            )
+
+    def _make_anew(
+        self, table: Table, select: str, types: Mapping[str, str], same_columns: bool
+    ) -> None:
+        """Replace the table itself. Deleting rows is slow under an index, and grows the file."""
         name = self.sql(table)
         naming = self._naming(table)
         indexes = self.query(f"SELECT index_name, sql FROM duckdb_indexes() WHERE {naming}")
@@ -226,9 +260,7 @@ class DuckDBEngine(Engine):
         remarks = self.query(
             f"SELECT column_name, comment FROM duckdb_columns() WHERE {naming} AND comment NOTNULL"
         )
-        old = self.table_columns(table)
-        types = self._next_types(select, self.columns(select), old)
-        if list(types.items()) == [(column.name, column.type) for column in old]:
+        if same_columns:
             self.query(f"DROP TABLE {name}; CREATE TABLE {name} {_after_name(definition)}")
         elif view := self._breaking_view(self._redefinition(table, types)):
             raise InputError(

@@ -12,6 +12,7 @@ POSTGRESQL = Dialect(
     max_name_bytes=63,
     max_arguments=100,
     lowercases_names=True,
+    slow_full_join=True,
     has_procedures=True,
     has_percentiles=True,
     cheap_variance=True,

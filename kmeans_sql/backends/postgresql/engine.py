@@ -62,13 +62,26 @@ class PostgreSQLEngine(PostgreSQLCatalog):
                 self.query(statement)
         return [statement for _, statement, withheld in statements if withheld]
 
-    def replace_table(self, table: Table, select: str) -> None:
-        # TRUNCATE or a new table would show an older snapshot no rows, so rows are replaced.
+    def is_referenced(self, table: Table) -> bool:
+        return self._holds("is_referenced", table)
+
+    def has_triggers(self, tables: Sequence[Table]) -> bool:
+        oids = ", ".join(map(self._oid, tables))
+        acts = "relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass"
+        return bool(
+            self.value(f"SELECT bool_or({acts}) FROM pg_catalog.pg_class WHERE oid IN ({oids})")
+        )
+
+    def refuse_cascades(self, table: Table) -> None:
         for (child,) in self.query(
             "SELECT conrelid::regclass::text FROM pg_catalog.pg_constraint\n"
             f"WHERE confrelid = {self._oid(table)} AND confdeltype IN ('c', 'n', 'd')"
         ):
             raise cascade_error(table, child)
+
+    def replace_table(self, table: Table, select: str) -> None:
+        # TRUNCATE or a new table would show an older snapshot no rows, so rows are replaced.
+        self.refuse_cascades(table)
         new = self.columns(select)
         changes = self._changes(table, select, new)
         self.prepare_change(table)

@@ -230,6 +230,14 @@ class PostgreSQLSession(Engine):
             return True
         return bool(self.value(f"SELECT pg_try_advisory_xact_lock({key})"))
 
+    def scratch_join(self, select: str) -> Scratch:
+        # Batches that fit in the processor's cache join in two thirds of the time of one large one.
+        # Of the result, the planner needs to know little more than the size.
+        self.query("SET LOCAL work_mem = '4MB'; SET LOCAL default_statistics_target = 5")
+        kept = self.scratch(select)
+        self.query(f"SET LOCAL work_mem = '{_SETTINGS['work_mem']}'; ANALYZE {kept.sql}")
+        return kept
+
     def _create_scratch(self, name: str, select: str, large: bool) -> Scratch:
         if large:
             # Planning locks the tables under a view. The copy itself would take its snapshot first.

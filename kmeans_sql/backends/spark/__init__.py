@@ -35,4 +35,5 @@ SPARK = Dialect(
     max_name_bytes=100,
     cheap_rows=200_000,
     slow_statements=True,
+    changes_rows=False,
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from kmeans_sql.backends.bookkeeping import PREFIX, Bookkeeping, Change, Values
@@ -16,7 +17,7 @@ from kmeans_sql.backends.spark.catalog import SparkCatalog
 from kmeans_sql.backends.spark.ledger import Ledger
 from kmeans_sql.backends.spark.scratch import Workspace
 from kmeans_sql.backends.spark.session import link_to
-from kmeans_sql.backends.spark.transaction import Transaction
+from kmeans_sql.backends.spark.transaction import Transaction, is_making_way
 from kmeans_sql.errors import DatabaseError, InputError, KMeansError
 
 
@@ -162,9 +163,9 @@ class SparkEngine(SparkCatalog):
     def bookkeeping(self, schema: Schema) -> Bookkeeping:
         return _LedgerBookkeeping(self, schema)
 
-    def ledger(self, schema: Schema) -> Ledger:
-        """The schema's ledger, with the changes of any open transaction."""
-        return self._now.ledger(schema) if self._now else Ledger(self, schema)
+    def ledger(self, schema: Schema) -> Ledger | None:
+        """The schema's ledger with the changes of the open transaction, if there is one."""
+        return self._now.ledger(schema) if self._now else None
 
     def check_name(self, name: str, option: str) -> None:
         super().check_name(name, option)
@@ -192,6 +193,18 @@ class SparkEngine(SparkCatalog):
             casts = ", ".join(f"CAST({name} AS {to}) AS {name}" for name, to in quoted.items())
             select = f"SELECT {casts} FROM (\n{select}\n) AS fresh"
         self.create_table(table, select)
+
+    def append_rows(self, table: Table, columns: Sequence[str], select: str) -> int:
+        # Rows that were appended in place would outlive a run that is killed before its commit.
+        kept = f"SELECT {', '.join(map(self.dialect.quote, columns))} FROM {self.written(table)}"
+        self.replace_table(table, f"{kept}\nUNION ALL\n{select}")
+        return self.count(f"(\n{select}\n)")
+
+    def delete_where(self, table: Table, condition: str) -> None:
+        self.create_table(table, f"SELECT * FROM {self.written(table)} WHERE NOT ({condition})")
+
+    def is_settled(self, table: Table) -> bool:
+        return not is_making_way(table, self.names(table.schema))
 
     def drop_table(self, table: Table) -> None:
         with self.changing() as now:
@@ -230,7 +243,12 @@ class _LedgerBookkeeping(Bookkeeping):
 
     @property
     def _ledger(self) -> Ledger:
-        return self.engine.ledger(self.schema)
+        return self.engine.ledger(self.schema) or self._committed
+
+    @cached_property
+    def _committed(self) -> Ledger:
+        """Outside a transaction, all that is read through this object costs one job."""
+        return Ledger(self.engine, self.schema)
 
     def relation(self, name: str) -> str:
         # A migration that was cut off leaves views that the ledger does not know.

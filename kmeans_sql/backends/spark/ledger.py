@@ -8,7 +8,7 @@ different models cannot lose each other's changes.
 import json
 import os
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 
 from kmeans_sql.backends.bookkeeping import (
@@ -105,11 +105,12 @@ class Ledger:
 
     def select(self, name: str, columns: Sequence[str], match: Mapping[str, Value]) -> list[Row]:
         """Read some columns of the matching rows, with this transaction's changes."""
-        time_type = self._engine.dialect.time_type
-        times = [column for column, kind in self._types(name).items() if kind == time_type]
+        types = self._types(name)
+        classes: dict[str, type[date]] = {self._engine.dialect.time_type: datetime, "DATE": date}
 
         def typed(column: str, value: Value) -> Value:
-            return datetime.fromisoformat(str(value)) if value and column in times else value
+            kind = classes.get(types[column])
+            return kind.fromisoformat(str(value)) if value and kind else value
 
         rows = self._find(name, match).values()
         return [tuple(typed(column, row.get(column)) for column in columns) for row in rows]
@@ -170,6 +171,8 @@ def _plain(row: Mapping[str, Value]) -> dict[str, Value]:
     for column, value in row.items():
         if isinstance(value, datetime):
             plain[column] = value.replace(tzinfo=None).isoformat(timespec="microseconds")
+        elif isinstance(value, date):
+            plain[column] = value.isoformat()
         elif isinstance(value, bool):
             plain[column] = int(value)
     return plain

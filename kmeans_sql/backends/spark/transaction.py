@@ -6,6 +6,7 @@ import random
 import re
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from kmeans_sql.backends.catalog import Schema, Table
@@ -179,6 +180,12 @@ class Lock:
 
     def _sql(self, view: str) -> str:
         return self._engine.sql(Table(self._schema, view))
+
+
+def is_making_way(table: Table, names: Sequence[str]) -> bool:
+    """Whether a schema's table names show a swap of this table that has not been settled."""
+    pattern = rf"kmeans_old_[0-9a-f]+_{re.escape(table.name.lower())}"
+    return any(re.fullmatch(pattern, name) for name in names)
 
 
 class Staging:

@@ -102,6 +102,16 @@ POWER({{ summed(sql.raised("(ABS({0} - {1}) + " ~ 1e-30 | literal ~ ")", power),
     PRIMARY KEY ({{ columns }})
 {%- endmacro %}
 
+{# Whether two values of a `kind` differ. A NULL equals a NULL, and text compares exactly. #}
+{% macro differs(a, b, kind) %}
+{{ a if kind in ("number", "time") else sql.as_text(a) }} IS DISTINCT FROM {{ b if kind in ("number", "time") else sql.as_text(b) }}
+{%- endmacro %}
+
+{# Follows the name of a table whose rows a statement changes, so that no reader sees only some. #}
+{% macro whole_table() %}{% endmacro %}
+
+{% macro days_before(day, days) %}({{ day }} - {{ days }}){% endmacro %}
+
 {# The whole days between two dates. #}
 {% macro days_between(earlier, later) %}({{ later }} - {{ earlier }}){% endmacro %}
 

@@ -165,7 +165,10 @@ class SQLServerEngine(SQLServerCatalog):
         columns = self._create_empty(self.sql(table), select)
         self._fill(table, columns, select, " WITH (TABLOCK)")
 
-    def replace_table(self, table: Table, select: str) -> None:
+    def is_referenced(self, table: Table) -> bool:
+        return bool(self.value(f"SELECT OBJECTPROPERTY({self._id(table)}, 'TableHasForeignRef')"))
+
+    def refuse_cascades(self, table: Table) -> None:
         for (child,) in self.query(self.dialect.render("cascades", table=self._id(table))):
             if child is None:
                 raise InputError(
@@ -173,10 +176,12 @@ class SQLServerEngine(SQLServerCatalog):
                     "its rows might change that one. Ask for VIEW DEFINITION on it."
                 )
             raise cascade_error(table, child)
+
+    def replace_table(self, table: Table, select: str) -> None:
+        self.refuse_cascades(table)
         columns = self._shape(table.schema, select)
         changes = self._changes(table, select, columns)
-        # With row locks, a reader in the middle of its scan would see old rows and new ones.
-        self.write(f"DELETE FROM {self.sql(table)} WITH (TABLOCKX)")
+        self.write(f"DELETE FROM {self.sql(table)}{self.dialect.macro('whole_table')}")
         self.confirm_rows(table, 0)
         for change in changes:
             self.write(f"ALTER TABLE {self.sql(table)} {change}")

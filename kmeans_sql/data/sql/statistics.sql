@@ -71,3 +71,8 @@ FROM {{ relation }} AS source
 WHERE {{ column }} IS NOT NULL
 ORDER BY category
 {{ sql.first_rows(count) }}
+
+-- name: first_fault
+{# The place of the first of the `conditions` that some row meets, or NULL. #}
+SELECT MIN(CASE{% for condition in conditions %} WHEN {{ condition }} THEN {{ loop.index }}{% endfor %} END) AS fault
+FROM {{ relation }} AS source

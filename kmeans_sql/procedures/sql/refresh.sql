@@ -9,6 +9,14 @@
 {{ p.fail(status, message | literal) }}
 {% endcall %}
 {% endmacro %}
+-- The next version, and its business date.
+{{ p.read(["version"], "SELECT MAX(version) + 1 AS version FROM " ~ book("versions") ~ " WHERE " ~ mine) }}
+{{ p.let("day", "COALESCE(" ~ p.as_of ~ ", CAST(" ~ p.now ~ " AS DATE))") }}
+{{ p.let("dated", "CASE WHEN " ~ p.as_of ~ " IS NULL THEN 0 ELSE 1 END") }}
+{% call p.when(v("day") ~ " > CAST(" ~ p.now ~ " AS DATE)") %}
+{{ p.fail("failed", errors.future | literal) }}
+{% endcall %}
+{{ fail_if_any(book("versions") ~ " WHERE " ~ mine ~ " AND as_of_given = 1 AND as_of > " ~ v("day"), "failed", errors.backdated) }}
 {% for condition, reason in fit.checks %}
 {{ fail_if_any(t("source") ~ " AS source WHERE " ~ condition, "failed", reason) -}}
 {% endfor %}
@@ -24,9 +32,12 @@
 
 {% include "procedures/refresh_publish" %}
 
+
+{% include "procedures/refresh_store" %}
+
 -- name: procedures/refresh_fit
 {# From the copy of the source to each row's cluster. See `procedures/refresh_steps`. #}
--- Today's scaling, from each column's spread and the stored scaling.
+-- The stored scaling. Unless the model is frozen, each column's spread then gives today's.
 {% set rows = [] %}
 {% for feature, axis, _ in json_places %}
 {% set row = [loop.index] %}
@@ -34,6 +45,8 @@
 {{- rows.append(row) or "" -}}
 {% endfor %}
 {{ p.keep("stored", "SELECT * FROM " ~ sql.inline_table(rows, "stored", ["dimension", "shift", "scale", "mean", "deviation", "fill"])) }}
+{{ p.keep("axes", "SELECT dimension, shift, scale, mean, deviation, fill, 0 AS changed FROM " ~ t("stored") ~ " AS stored") }}
+{% call p.when(p.unfrozen) %}
 {{ p.keep("spreads", fit.statistics) }}
 {{ fail_if_any(t("spreads") ~ " AS spreads WHERE point_rows = 0", "refused", errors.too_few) -}}
 {% if filled %}
@@ -49,12 +62,15 @@ INSERT INTO {{ t("spreads") }}
 {% if filled %}
 {{ p.load_axes("spreads", {"fill": "mean"}) }}
 {% endif %}
-{{ p.keep("axes", fit.scaling) }}
+DELETE FROM {{ t("axes") }};
+INSERT INTO {{ t("axes") }}
+{{ fit.scaling }};
+DROP TABLE {{ t("spreads") }};
+{% endcall %}
 {{ p.load_axes("axes", {"shift": "shift", "factor": "1 / scale", "fill": "fill"} if filled else {"shift": "shift", "factor": "1 / scale"}) }}
 {{ p.read(["changed"], "SELECT MAX(changed) AS changed FROM " ~ t("axes") ~ " AS axes") }}
 
--- The rows as points, and the stored centres at the same places in today's units.
-{{ p.keep("points", fit.points) }}
+-- The stored centres, at the same places in today's units.
 {% set start %}
 SELECT
     cluster_id, dimension,
@@ -77,9 +93,6 @@ FROM (
 ) AS moved
 {%- endset %}
 {{ p.keep("start", start) }}
-
--- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat exactly
--- once no row moves.
 {% set centers %}
 SELECT tie_order AS cluster{% for x in xs %}, MAX(CASE dimension WHEN {{ loop.index }} THEN earlier END) AS {{ x }}{% endfor %}
 
@@ -96,7 +109,8 @@ JOIN {{ centers }} AS centers ON begun.cluster_id = {{ sql.pick("centers.cluster
 {% set weights = "SELECT " ~ sql.pick("cluster", ids) ~ " AS cluster_id, weight FROM " ~ p.means() ~ " AS means" %}
 {% set first_pass %}
 -- What each stored centre attracts. On unchanged rows, the centres stay as they are.
-{{ p.keep("attracted", weights) }}
+INSERT INTO {{ t("attracted") }}
+{{ weights }};
 {% call p.when(v("changed") ~ " = 0") %}
 {{ p.keep("updated", beside_start(p.means())) }}
 {% set moved %}{% with shifts = t("updated") %}{% include "moved_centers" %}{% endwith %}{% endset %}
@@ -105,12 +119,22 @@ JOIN {{ centers }} AS centers ON begun.cluster_id = {{ sql.pick("centers.cluster
 DROP TABLE {{ t("updated") }};
 {% endcall %}
 {% endset %}
-{{ p.iterate(centers, p.fail("refused", errors.too_few | literal), first_pass | trim) }}
+{{ p.load_centers(centers) }}
+{{ p.keep("attracted", "SELECT cluster_id, earlier AS weight FROM " ~ t("start") ~ " AS begun WHERE 1 = 0") }}
+{{ p.let("converged", "1") }}
+
+-- Lloyd's iterations. Rows are summed in the same order each time, so the centres repeat exactly
+-- once no row moves.
+{% call p.when(p.unfrozen) %}
+{{ p.keep("points", fit.points) }}
+{{ p.iterate(p.fail("refused", errors.too_few | literal), first_pass | trim) }}
+DROP TABLE {{ t("points") }};
+{% endcall %}
 {{ p.keep("shifts", beside_start(p.centers())) }}
 
 {% if generated_names %}
 -- The segments' names follow their centres, unless the user gave them.
-{% set labels = "(SELECT cluster_id, label, CASE WHEN " ~ p.is_named("cluster_id") ~ " THEN 1 ELSE 0 END AS given FROM " ~ book("clusters") ~ " WHERE " ~ mine ~ ")" %}
+{% set labels = "(SELECT cluster_id, label, CASE WHEN NOT (" ~ p.unfrozen ~ ") OR " ~ p.is_named("cluster_id") ~ " THEN 1 ELSE 0 END AS given FROM " ~ book("clusters") ~ " WHERE " ~ mine ~ ")" %}
 {% set named %}{% with centers = t("shifts"), axes = t("axes") %}{% include "rfm/names" %}{% endwith %}{% endset %}
 {{ p.keep("labels", named | trim) }}
 {% else %}
@@ -121,15 +145,24 @@ DROP TABLE {{ t("updated") }};
 {{ p.load_labels() }}
 {{ p.keep("scored", fit.scored) }}
 {{ p.keep("sizes", fit.sizes) }}
+{% call p.when(p.unfrozen) %}
 {{ fail_if_any(
     "(" ~ weights ~ ") AS fitted LEFT JOIN " ~ t("sizes") ~ " AS sizes ON sizes.cluster_id = fitted.cluster_id"
     ~ "\n    WHERE ABS(COALESCE(sizes.weight, 0) - COALESCE(fitted.weight, 0)) > 1e-9 * COALESCE(fitted.weight, 0)",
     "failed", errors.unfitted) -}}
+{% endcall %}
+{% call p.when("NOT (" ~ p.unfrozen ~ ")") %}
+INSERT INTO {{ t("attracted") }}
+SELECT cluster_id, row_count FROM {{ t("sizes") }} WHERE cluster_id IS NOT NULL;
+{% endcall %}
 {{ p.read(["rows", "skipped", "sse"], "SELECT
     SUM(CASE WHEN cluster_id IS NOT NULL THEN row_count END),
     SUM(CASE WHEN cluster_id IS NULL THEN row_count ELSE 0 END),
     SUM(sse)
 FROM " ~ t("sizes") ~ " AS sizes") }}
+{% call p.when(v("rows") ~ " IS NULL") %}
+{{ p.fail("refused", errors.too_few | literal) }}
+{% endcall %}
 
 -- name: procedures/refresh_gates
 {# From each row's cluster to the refusal, if there is one. See `procedures/refresh_steps`. #}
@@ -151,7 +184,7 @@ INSERT INTO {{ t("turnover") }}
 (
     SELECT stored.cluster_id, stored.label, COALESCE(sizes.row_count, 0) AS row_count, published.row_count AS held, attracted.weight AS attracted
     FROM {{ book("clusters") }} AS stored
-    JOIN {{ t("attracted") }} AS attracted ON attracted.cluster_id = stored.cluster_id
+    LEFT JOIN {{ t("attracted") }} AS attracted ON attracted.cluster_id = stored.cluster_id
     LEFT JOIN {{ t("sizes") }} AS sizes ON sizes.cluster_id = stored.cluster_id
     LEFT JOIN {{ outputs.centroids.rows }} AS published ON published.cluster_id = stored.cluster_id
     WHERE stored.{{ mine }}
@@ -180,7 +213,7 @@ DROP TABLE {{ t("typical") }};
 
 -- name: procedures/refresh_lists
 {# What both dialects' refresh declares and checks. #}
-{% set counts = ["earlier_rows", "rows", "skipped", "changed", "moved_centers", "moved", "new", "gone"] + (["repeated_before", "repeated_after"] if moves else []) %}
+{% set counts = ["earlier_rows", "rows", "skipped", "changed", "moved_centers", "moved", "new", "gone", "version", "dated", "fitted_in", "in_place", "written", "pruned"] + (["repeated_before", "repeated_after"] if moves else []) %}
 
 {# Each table that is written: its name, its qualified name, its number of columns and whether it
    is partitioned. #}
@@ -198,19 +231,15 @@ DROP TABLE {{ t("typical") }};
 {%- endmacro %}
 
 -- name: procedures/adopt
-{# Marks the model as in use, and gives it a table of moves if it needs one and has none. #}
+{# Marks the model as in use, and gives it tables of moves and history if it needs and lacks them. #}
 {% import "procedures/refresh_parts" as p with context %}
 UPDATE {{ book("models") }} SET in_use = 1 WHERE model = {{ model | literal }};
-{% if upgrade %}
-UPDATE {{ book("models") }} SET revision = {{ revision | literal }}, layout = {{ upgrade.layout | literal }}
-WHERE model = {{ model | literal }} AND revision = {{ upgrade.revision | literal }};
-{% endif %}
-{% if moves %}
-{% set table = outputs.moves %}
+{% for role in ["moves", "history"] if moves %}
+{% set table = outputs[role] %}
 {% call p.when(p.is_missing(table.sql)) %}
 {{ p.create(table.sql, moves.none) }}
 {{ p.grant_like(table, outputs.clusters) }}DELETE FROM {{ book("tables") }} WHERE table_schema = '' AND table_name = {{ table.name | literal }};
 INSERT INTO {{ book("tables") }} (table_schema, table_name, model, table_role, column_names)
-VALUES ('', {{ table.name | literal }}, {{ model | literal }}, 'moves', {{ moves.column_names | literal }});
+VALUES ('', {{ table.name | literal }}, {{ model | literal }}, '{{ role }}', {{ table.column_names | literal }});
 {% endcall %}
-{% endif %}
+{% endfor %}

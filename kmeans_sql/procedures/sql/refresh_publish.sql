@@ -1,11 +1,44 @@
 -- name: procedures/refresh_publish
-{# From a result that has passed the gates to the record of the run. See `procedures/refresh_steps`. #}
+{# From a result that has passed the gates to its tables. See `procedures/refresh_steps`. #}
 {% macro replace_rows(output, select) %}
-{{ p.empty(output) }}
+{{ p.prepare_change(output) -}}
+DELETE FROM {{ output.rows }}{{ sql.whole_table() }};
 {{ fail_if_any(output.rows ~ " AS emptied", "failed", output.name ~ errors.unconfirmed) -}}
 {% if select %}
 INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
 {{ select }};
+{% endif %}
+{% endmacro %}
+{# Runs a statement that must change so many rows. #}
+{% macro counted(output, statement, count) %}
+{{ statement }};
+{{ p.count_written() }}
+{% call p.when(v("written") ~ " <> " ~ count) %}
+{{ p.fail("failed", (output.name ~ errors.unconfirmed) | literal) }}
+{% endcall %}
+{% endmacro %}
+{# Gives a table the rows of a temporary one: only those that differ, if that is few or matters. #}
+{% macro publish(role, fresh, if_comparable="") %}
+{% set output = outputs[role] %}
+{% set all_rows = replace_rows(output, "SELECT " ~ output.columns | map("quote") | join(", ") ~ " FROM " ~ t(fresh)) %}
+{% if role in deltas %}
+{% set delta = t(role ~ "_delta") %}
+{{ p.let("in_place", "CASE WHEN " ~ if_comparable ~ "(" ~ v("fitted_in") ~ " < " ~ v("version") ~ " OR " ~ p.is_referenced(output) ~ ") THEN 1 ELSE 0 END") }}
+{% call p.when(v("in_place") ~ " = 1") %}
+{{ p.keep(role ~ "_delta", deltas[role].rows, deltas[role].types) }}
+{{ p.prepare_change(output) -}}
+{% for kind, statement in deltas[role].apply.items() %}
+{% call p.when("EXISTS (SELECT 1 FROM " ~ delta ~ " AS delta WHERE kind = '" ~ kind ~ "')") %}
+{{ counted(output, statement, "(SELECT " ~ sql.count() ~ " FROM " ~ delta ~ " AS delta WHERE kind = '" ~ kind ~ "')") -}}
+{% endcall %}
+{% endfor %}
+DROP TABLE {{ delta }};
+{% endcall %}
+{% call p.when(v("in_place") ~ " = 0") %}
+{{ all_rows -}}
+{% endcall %}
+{% else %}
+{{ all_rows -}}
 {% endif %}
 {% endmacro %}
 {% macro confirm(output, count, when="", unless="") %}
@@ -14,22 +47,40 @@ INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
 {% endcall %}
 {% endmacro %}
 {% set listed = v("moved") ~ " + " ~ v("new") ~ " + " ~ v("gone") %}
--- Publish. Nothing shows until the transaction commits.
+{% set latest = book("versions") ~ " WHERE " ~ mine ~ " AND version = " %}
+-- Publish. Nothing shows until the transaction commits. Centres that have not moved keep their date.
 {{ p.let("now", p.now) }}
-{{ replace_rows(outputs.clusters, "SELECT " ~ outputs.clusters.columns | map("quote") | join(", ") ~ " FROM " ~ t("scored")) -}}
+{{ p.let("fitted_at", v("now")) }}
+{{ p.let("fitted_in", v("version")) }}
+{% call p.when(v("changed") ~ " = 0 AND NOT EXISTS (SELECT 1 FROM " ~ t("shifts") ~ " AS shifts WHERE coordinate <> earlier)") %}
+{{ p.read(["fitted_in"], "SELECT fitted_in FROM " ~ latest ~ v("version") ~ " - 1") }}
+{{ p.read(["fitted_at"], "SELECT published_at FROM " ~ latest ~ v("fitted_in")) }}
+{% endcall %}
+{{ publish("clusters", "scored", v("moved") ~ " IS NOT NULL AND ") -}}
 {{ p.identify_rows(outputs.clusters, v("repeated_after") ~ " = 0") if moves -}}
-{% set described %}{% with centers = t("shifts"), axes = t("axes"), sizes = t("sizes"), labels = t("labels"), now = v("now") %}{% include "procedures/centroids" %}{% endwith %}{% endset %}
-{{ replace_rows(outputs.centroids, described | trim) -}}
+{% set described %}{% with centers = t("shifts"), axes = t("axes"), sizes = t("sizes"), labels = t("labels"), fitted_at = v("fitted_at"), columns = outputs.centroids.columns | map("quote") | list %}{% include "procedures/centroids" %}{% endwith %}{% endset %}
+{{ p.keep("described", described | trim, deltas.centroids.own_types) }}
+{{ publish("centroids", "described") -}}
 {{ p.identify_rows(outputs.centroids) -}}
 {% if moves %}
 -- A refresh that changes nothing leaves the last list of moves. One that cannot tell empties it.
 {% call p.when(listed ~ " > 0") %}
 {{ replace_rows(outputs.moves, moves.rows) -}}
 {{ p.identify_rows(outputs.moves) -}}
+{{ counted(outputs.history, "INSERT INTO " ~ outputs.history.sql ~ " (" ~ outputs.history.columns | map("quote") | join(", ") ~ ")\n" ~ moves.rows, listed) -}}
+{{ p.identify_rows(outputs.history) -}}
 {% endcall %}
 {% call p.when(v("moved") ~ " IS NULL") %}
 {{ replace_rows(outputs.moves, "") -}}
 {% endcall %}
+{% if limits.history_days is number %}
+-- The history keeps {{ limits.history_days }} days.
+{{ p.read(["pruned"], "SELECT MAX(version) AS version FROM " ~ book("versions") ~ " WHERE " ~ mine ~ " AND as_of < " ~ sql.days_before(v("day"), limits.history_days)) }}
+{% call p.when(v("pruned") ~ " IS NOT NULL") %}
+{{ p.prepare_change(outputs.history) -}}
+DELETE FROM {{ outputs.history.rows }} WHERE version <= {{ v("pruned") }};
+{% endcall %}
+{% endif %}
 {% endif %}
 
 -- The tables must hold exactly what was fitted, whatever triggers or rules they have.
@@ -39,7 +90,10 @@ INSERT INTO {{ output.sql }} ({{ output.columns | map("quote") | join(", ") }})
 )") -}}
 {{ confirm(outputs.centroids, k) -}}
 {{ confirm(outputs.moves, listed, when=listed ~ " > 0") if moves }}
--- Store the model and record the run.
+
+-- name: procedures/refresh_store
+{# The model, its next version and the record of the run. See `procedures/refresh_steps`. #}
+-- Store the model.
 {% if generated_names %}
 {% set renamed %}
 SELECT {{ p.joined("CONCAT('Cluster ', stored.cluster_id, ' was ', stored.label, ', and is now ', labels.label, '.')", " ", "stored.cluster_id") }} AS renamed
@@ -72,6 +126,36 @@ DELETE FROM {{ book("centers") }} WHERE {{ mine }};
 INSERT INTO {{ book("centers") }} (model, cluster_id, dimension, coordinate)
 SELECT {{ model | literal }}, cluster_id, dimension, coordinate FROM {{ t("shifts") }};
 UPDATE {{ book("models") }} SET fitted_rows = {{ v("rows") }}, fitted_at = {{ v("now") }}, in_use = 1 WHERE {{ mine }};
+
+-- Add it to the model's versions. Its scaling and centres are stored only if they are new.
+{% set own = model | literal ~ ", " ~ v("version") ~ ", " ~ no_group %}
+INSERT INTO {{ book("versions") }} (
+    model, version, run_id, command, as_of, as_of_given, published_at, fitted_rows, skipped_rows,
+    fitted_in, numbered_in, history_from, unique_key, definition, layout)
+SELECT
+    latest.model, {{ v("version") }}, {{ v("run_id") }}, 'refresh', {{ v("day") }}, {{ v("dated") }}, {{ v("now") }}, {{ v("rows") }}, {{ v("skipped") }},
+    {{ v("fitted_in") }}, numbered_in,
+    CASE WHEN {{ v("moved") }} IS NULL THEN {{ v("version") }} WHEN {{ v("pruned") }} > history_from THEN {{ v("pruned") }} ELSE history_from END,
+    {{ "CASE WHEN " ~ v("repeated_after") ~ " = 0 THEN 1 ELSE 0 END" if moves else 0 }}, latest.definition, stored.layout
+FROM {{ book("versions") }} AS latest
+JOIN {{ book("models") }} AS stored ON stored.model = latest.model
+WHERE latest.{{ mine }} AND version = {{ v("version") }} - 1;
+INSERT INTO {{ book("version_clusters") }} (model, version, group_id, cluster_id, label, row_count, sse)
+SELECT {{ own }}, labels.cluster_id, label, COALESCE(row_count, 0), COALESCE(sse, 0)
+FROM {{ t("labels") }} AS labels
+LEFT JOIN {{ t("sizes") }} AS sizes ON sizes.cluster_id = labels.cluster_id;
+{% call p.when(v("fitted_in") ~ " = " ~ v("version")) %}
+INSERT INTO {{ book("version_groups") }} (model, version, group_id, features)
+SELECT {{ own }}, features FROM {{ book("models") }} WHERE {{ mine }};
+INSERT INTO {{ book("version_centers") }} (model, version, group_id, cluster_id, tie_order, coordinates)
+SELECT {{ own }}, stored.cluster_id, tie_order, CONCAT('[', {{ p.joined(p.json_number("coordinate"), ", ", "dimension") }}, ']')
+FROM {{ book("clusters") }} AS stored
+JOIN {{ t("shifts") }} AS shifts ON shifts.cluster_id = stored.cluster_id
+WHERE stored.{{ mine }}
+GROUP BY stored.cluster_id, tie_order;
+{% endcall %}
+
+-- Record the run.
 INSERT INTO {{ book("run_clusters") }} (run_id, cluster_id, model, row_count, sse, drift)
 SELECT
     {{ v("run_id") }}, shifts.cluster_id, {{ model | literal }}, COALESCE(MAX(sizes.row_count), 0), COALESCE(MAX(sizes.sse), 0),
@@ -121,19 +205,19 @@ WHERE run_id = {{ v("run_id") }};
 {% endfor %}
 SELECT
     described.cluster_id,
-    labels.label
+    labels.label AS cluster_label
 {%- for feature in features %},
 {% if feature.kind == "ordinal" %}
 {% set value = "value" ~ loop.index0 %}
-    CASE{% for level in feature.levels %} WHEN {{ value ~ " < " ~ (loop.index - 0.5) if not loop.last else value ~ " IS NOT NULL" }} THEN {{ level | literal }}{% endfor %} END
+    CASE{% for level in feature.levels %} WHEN {{ value ~ " < " ~ (loop.index - 0.5) if not loop.last else value ~ " IS NOT NULL" }} THEN {{ level | literal }}{% endfor %} END AS {{ columns[loop.index + 1] }}
 {%- else %}
-    {{ "EXP(value%d) - 1" % loop.index0 if feature.kind == "log" else "value%d" % loop.index0 }}
+    {{ "EXP(value%d) - 1" % loop.index0 if feature.kind == "log" else "value%d" % loop.index0 }} AS {{ columns[loop.index + 1] }}
 {%- endif %}
 {%- endfor %},
-    COALESCE(sizes.row_count, 0),
-    COALESCE(sizes.sse, 0),
-    {{ now }},
-    COALESCE(NULLIF(description, ''), 'near the average')
+    COALESCE(sizes.row_count, 0) AS row_count,
+    COALESCE(sizes.sse, 0) AS sse,
+    {{ fitted_at }} AS fitted_at,
+    COALESCE(NULLIF(description, ''), 'near the average') AS description
 FROM (
     SELECT
         cluster_id,

@@ -97,7 +97,8 @@ HAVING SUM((a.earlier - b.earlier) * (a.coordinate - b.coordinate)) < 0
 
 -- name: gates/typical
 {# For each column, in the `published` table and in the `source`: its rows, those that are not
-   zero, and the mean logarithm of their magnitudes. #}
+   zero, and the mean logarithm of their magnitudes. With `sides`, the source's figures follow
+   from the published ones, and those of the rows that are added and taken away. #}
 {% macro typical(relation, values) %}
 {% set count = values | length %}
 SELECT
@@ -124,13 +125,26 @@ CROSS JOIN {{ sql.series(count, "places", "place") }}
 SELECT
     today.place, {{ sql.pick("today.place", names | map("literal") | list) }} AS name,
     earlier.all_rows AS earlier_rows, earlier.nonzero AS earlier_nonzero, earlier.size AS earlier_size,
+{% if sides %}
+{% set nonzero = "earlier.nonzero + today.nonzero - gone.nonzero" %}
+    {{ nonzero }} AS nonzero,
+    (COALESCE(earlier.nonzero * earlier.size, 0) + COALESCE(today.nonzero * today.size, 0) - COALESCE(gone.nonzero * gone.size, 0))
+        / NULLIF({{ nonzero }}, 0) AS size
+{% else %}
     today.nonzero, today.size
+{% endif %}
 FROM (
-    {{ typical(source, source_values) | nest }}
-) AS today
-JOIN (
     {{ typical(published, published_values) | nest }}
-) AS earlier ON earlier.place = today.place
+) AS earlier
+JOIN (
+    {{ (typical(sides[0], published_values) if sides else typical(source, source_values)) | nest }}
+) AS today ON today.place = earlier.place
+{%- if sides %}
+
+JOIN (
+    {{ typical(sides[1], published_values) | nest }}
+) AS gone ON gone.place = earlier.place
+{%- endif %}
 
 -- name: gates/turnover
 {# For each cluster, how many of its keys are gone and how many are new. `changes` is `moves`. #}

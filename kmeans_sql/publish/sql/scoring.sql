@@ -74,26 +74,3 @@ FROM (
     FROM ({{ scored }}) AS scored
 ) AS ranked
 WHERE place = 1 AND COALESCE(cluster_id, place - 1) > 0
-
--- name: moves
-{# The keys whose cluster differs between two relations, in each of which they are unique.
-   A row without a cluster counts as absent. `keys` are quoted names that both relations have. #}
-SELECT
-{% for key in keys %}
-    COALESCE(later.{{ key }}, earlier.{{ key }}) AS key{{ loop.index }},
-{% endfor %}
-    earlier.cluster_id AS from_cluster_id,
-    later.cluster_id AS to_cluster_id
-FROM {{ after }} AS later
-FULL JOIN {{ before }} AS earlier
-    ON {% for key in keys %}{{ " AND " if not loop.first }}later.{{ key }} = earlier.{{ key }}{% endfor %}
-
-WHERE COALESCE(earlier.cluster_id, 0) <> COALESCE(later.cluster_id, 0)
-
--- name: move_counts
-{# The figures of a table made by `moves`. #}
-SELECT
-    COUNT(from_cluster_id + to_cluster_id) AS moved_rows,
-    COUNT(to_cluster_id) - COUNT(from_cluster_id + to_cluster_id) AS new_rows,
-    COUNT(from_cluster_id) - COUNT(from_cluster_id + to_cluster_id) AS gone_rows
-FROM {{ changes }} AS changes

@@ -12,9 +12,3 @@ HAVING MIN({{ luck }}) < {{ sql.count() }} * MIN({{ chance }})
 {% endif %}
 ORDER BY MIN({{ luck }}) / MIN({{ chance }}) / {{ sql.count() }}, {{ xs | join(", ") }}
 {{ sql.first_rows(limit) }}
-
--- name: reports/flows
-{# How many keys went from each cluster to each other. NULL is a key that is new, or gone. #}
-SELECT from_cluster_id, to_cluster_id, {{ sql.count() }} AS row_count
-FROM {{ moves }} AS moves
-GROUP BY from_cluster_id, to_cluster_id

@@ -28,6 +28,8 @@ c.relkind = 'r' AND EXISTS (
 )
 {%- endmacro %}
 
+{% macro is_referenced() %}EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE confrelid = c.oid){% endmacro %}
+
 {% set has_key = "EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = c.oid AND contype = 'p')" %}
 
 {# Without one, the rows of a replicated table cannot be deleted. #}

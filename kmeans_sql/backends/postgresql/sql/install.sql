@@ -63,9 +63,34 @@ AS {% call quoted() %}
 {% endcall %}
 
 -- name: procedures/prepare_refresh
-{% from "procedures/parts" import quoted %}
+{% from "procedures/parts" import quoted, in_schema %}
+{% import "procedures/refresh_parts" as p with context %}
 {% set adopt %}{% include "procedures/adopt" %}{% endset %}
 {% include "procedures/guard" %};
+
+-- That of 0.1.0 had one argument, and would stay beside the new one. Its rights are handed on.
+DO {% call quoted() %}
+DECLARE
+    v_old record;
+    v_grant record;
+BEGIN
+    FOR v_old IN
+        SELECT oid, proowner, proacl FROM pg_catalog.pg_proc
+        WHERE {{ in_schema(schema) }} AND proname = {{ name | literal }} AND pronargs = 1
+    LOOP
+        EXECUTE format('DROP PROCEDURE %s', v_old.oid::regprocedure);
+        CREATE PROCEDURE {{ qualified(name) }}({{ p.arguments }}) LANGUAGE sql AS {{ ("-- " ~ mark) | literal }};
+        EXECUTE format('ALTER PROCEDURE %s OWNER TO %s', {{ qualified(name) | literal }}, v_old.proowner::regrole);
+        REVOKE ALL ON PROCEDURE {{ qualified(name) }} FROM PUBLIC;
+        FOR v_grant IN SELECT * FROM aclexplode(COALESCE(v_old.proacl, acldefault('f', v_old.proowner))) LOOP
+            EXECUTE format(
+                'GRANT EXECUTE ON PROCEDURE %s TO %s %s', {{ qualified(name) | literal }},
+                CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END,
+                CASE WHEN v_grant.is_grantable THEN 'WITH GRANT OPTION' END);
+        END LOOP;
+    END LOOP;
+END
+{% endcall %};
 
 -- From now on the model is in use: only `run --replace` redefines it.
 DO {% call quoted() %}

@@ -16,12 +16,13 @@ IF FOUND THEN
 END IF;
 {%- endmacro %}
 {% set steps %}{% include "procedures/refresh_steps" %}{% endset %}
-CREATE OR REPLACE PROCEDURE {{ qualified(name) }}(force boolean DEFAULT false)
+CREATE OR REPLACE PROCEDURE {{ qualified(name) }}({{ p.arguments }})
 LANGUAGE plpgsql
 SECURITY INVOKER
 AS {% call quoted() %}
 -- Refits one model on today's rows and publishes its tables, as `kmeans-sql refresh` does.
--- force skips the gates. A gate raises SQLSTATE KM004.
+-- force skips the gates, frozen leaves the centres where they are, and as_of is the business date.
+-- A gate raises SQLSTATE KM004.
 -- {{ mark }}
 #variable_conflict use_column
 DECLARE
@@ -32,6 +33,8 @@ DECLARE
     v_message text;
     v_now timestamp;
     v_seen timestamp;
+    v_fitted_at timestamp;
+    v_day date;
     v_features jsonb;
     v_layout jsonb;
     v_role text;
@@ -136,6 +139,10 @@ BEGIN
             {{ p.fail("failed", "v_message || " ~ errors.other_table | literal) }}
         END IF;
 
+{% if dated_source %}
+        PERFORM set_config('kmeans_sql.as_of', COALESCE({{ p.day("as_of") }}, ''), true);
+
+{% endif %}
         -- It is read once. The view's dependencies show whether row security limits this role.
         CREATE TEMPORARY VIEW {{ p.temporary("view") }} AS
         {{ copy | nest(8) }};
@@ -147,12 +154,12 @@ BEGIN
         {{ indented(retyped(p.temporary("source"), types), 8) }}
         {{ indented(retyped(outputs.clusters.sql, published_types), 8) }}
 
-        {{ indented(steps | trim, 8) }}
-
         UPDATE {{ book("models") }} SET layout = jsonb_set(v_layout, '{context,limited_role}', to_jsonb(v_role))::text
         WHERE model = {{ model | literal }} AND {{ p.earlier_role }} IS DISTINCT FROM v_role;
 
-        DROP TABLE {% for table in ["source", "stored", "spreads", "axes", "points", "start", "attracted", "shifts", "labels", "scored", "sizes"] %}{{ ", " if not loop.first }}{{ p.temporary(table) }}{% endfor %};
+        {{ indented(steps | trim, 8) }}
+
+        DROP TABLE {% for table in ["source", "stored", "axes", "start", "attracted", "shifts", "labels", "scored", "sizes", "described"] %}{{ ", " if not loop.first }}{{ p.temporary(table) }}{% endfor %};
 {% if moves %}
         DROP TABLE {{ p.temporary("turnover") }};
         IF v_moved IS NOT NULL THEN

@@ -5,6 +5,10 @@
 {% import "conditions" as conditions %}
 {% set prunes = true %}
 {% set now, newline, unforced = "clock_timestamp() AT TIME ZONE 'UTC'", "chr(10)", "force IS NOT TRUE" %}
+{% set unfrozen, as_of = "frozen IS NOT TRUE", "as_of" %}
+{# A view can hold no variable, so the argument as_of reaches the source's query as a setting. #}
+{% set given_day = "(SELECT NULLIF(current_setting('kmeans_sql.as_of'), '')::date)" %}
+{% set arguments = "force boolean DEFAULT false, frozen boolean DEFAULT false, as_of date DEFAULT NULL" %}
 {% set center, label, axis = "v_centers[{id}][{axis}]", "v_labels[{id}]", "v_{name}[{axis}]" %}
 {% set role, earlier_role = "v_role", "(v_layout #>> '{context,limited_role}')" %}
 
@@ -19,16 +23,16 @@
 INTO v_{{ names | join(", v_") }};
 {%- endmacro %}
 
-{% macro keep(name, select) %}
+{% macro keep(name, select, own_types=none) %}
 CREATE TEMPORARY TABLE {{ temporary(name) }} AS
 {{ select }};
-{{ describe_table(name) }}
+{{ describe_table(name, own_types) }}
 {%- endmacro %}
 
-{% macro describe_table(name) %}
+{% macro describe_table(name, own_types=none) %}
 {% set columns %}
-{% if name in ("view", "source") %}
-{% for column, type in types.items() %}{{ ", " if not loop.first }}{{ column | quote }} {{ type }}{% endfor %}
+{% if own_types or name in ("view", "source") %}
+{% for column, type in (own_types or types).items() %}{{ ", " if not loop.first }}{{ column | quote }} {{ type }}{% endfor %}
 {% elif name == "scored" %}
 {% for column, alias in scored.items() %}{{ alias | quote }} {{ types[column] }}, {% endfor %}cluster_id integer, cluster_label text, distance float8
 {% elif name == "points" %}
@@ -78,13 +82,15 @@ END;
 
 {% macro holds(condition, output) %}{{ conditions.holds(condition, "to_regclass(" ~ output.sql | literal ~ ")") }}{% endmacro %}
 
-{# TRUNCATE would show an older snapshot no rows. #}
-{% macro empty(output) %}
+{% macro is_referenced(output) %}{{ holds(conditions.is_referenced(), output) }}{% endmacro %}
+
+{% macro count_written() %}GET DIAGNOSTICS v_written = ROW_COUNT;{% endmacro %}
+
+{% macro prepare_change(output) %}
 IF {{ holds(conditions.lacks_identity(), output) }} THEN
     ALTER TABLE {{ output.sql }} REPLICA IDENTITY FULL;
 END IF;
-DELETE FROM {{ output.rows }};
-{%- endmacro %}
+{% endmacro %}
 
 {% macro identify_rows(output, if_unique="") %}
 IF {{ if_unique ~ " AND " if if_unique }}{{ holds(conditions.lacks_key(), output) }} THEN
@@ -138,12 +144,15 @@ v_labels := ARRAY(SELECT label FROM {{ temporary("labels") }} ORDER BY array_pos
 
 {% macro joined(value, separator, order) %}string_agg({{ value }}, {{ separator | literal }} ORDER BY {{ order }}){% endmacro %}
 
-{# `first_pass` follows the first update, and may set v_converged. #}
-{% macro iterate(stored, too_few, first_pass) %}
+{% macro load_centers(stored) %}
 SELECT array_agg(ARRAY[{{ xs | join(", ") }}] ORDER BY cluster) INTO v_centers
 FROM (
     {{ indented(stored) }}
 ) AS stored;
+{%- endmacro %}
+
+{# `first_pass` follows the first update, and may set v_converged. #}
+{% macro iterate(too_few, first_pass) %}
 {% if fit.compress %}
 {{ begin_pruning(temporary("fold"), temporary("points"), "w" if weighted else 1.0 | literal, xs) }}
 -- A night moves the centres little, so the rows are folded before the first pass.

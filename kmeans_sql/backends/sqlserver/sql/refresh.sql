@@ -70,11 +70,14 @@ IF @message IS NULL
 {% endcall %}
 {%- endset %}
 ALTER PROCEDURE {{ qualified(name) }}
-    @force BIT = 0
+    @force BIT = 0,
+    @frozen BIT = 0,
+    @as_of DATE = NULL
 AS
 BEGIN
     -- Refits one model on today's rows and publishes its tables, as `kmeans-sql refresh` does.
-    -- @force = 1 skips the gates. A gate raises error 50004.
+    -- @force = 1 skips the gates, @frozen = 1 leaves the centres where they are, and @as_of is the
+    -- business date. A gate raises error 50004.
     -- {{ mark }}
     SET NOCOUNT ON;
     IF @@LOCK_TIMEOUT NOT BETWEEN 0 AND {{ lock_seconds * 1000 }} SET LOCK_TIMEOUT {{ lock_seconds * 1000 }};
@@ -82,6 +85,7 @@ BEGIN
     DECLARE @run_id NVARCHAR(32) = LOWER(REPLACE(CAST(NEWID() AS NVARCHAR(36)), N'-', N''));
     DECLARE @in_transaction INT = SIGN(@@TRANCOUNT), @status INT, @features NVARCHAR(MAX), @layout NVARCHAR(MAX);
     DECLARE @message NVARCHAR(2048), @seen {{ dialect.time_type }}, @now {{ dialect.time_type }}{{ ", @unseen NVARCHAR(MAX)" if fit.unseen }};
+    DECLARE @fitted_at {{ dialect.time_type }}, @day DATE;
     DECLARE @iterations INT = 0, @converged INT, @vacant INT, @shifted INT, @sse FLOAT;
     DECLARE @{{ lists.counts | join(" BIGINT, @") }} BIGINT;
 {% for x in xs %}
@@ -148,6 +152,7 @@ END;
 {% from "procedures/parts" import refill %}
 {% set prunes = false %}
 {% set now, newline, unforced = "SYSUTCDATETIME()", "NCHAR(10)", "COALESCE(@force, 0) = 0" %}
+{% set unfrozen, as_of, given_day = "COALESCE(@frozen, 0) = 0", "@as_of", "@as_of" %}
 {% set center, label, axis = "@c{id}_{axis}", "@label{id}", "@{name}{axis}" %}
 {% set role, earlier_role = "", "" %}
 
@@ -172,7 +177,7 @@ FROM (
 ) AS kept;
 {%- endmacro %}
 
-{% macro keep(name, select) %}{{ create(temporary(name), select) }}{% endmacro %}
+{% macro keep(name, select, own_types=none) %}{{ create(temporary(name), select) }}{% endmacro %}
 
 {% macro is_missing(table) %}OBJECT_ID({{ table | literal }}) IS NULL{% endmacro %}
 
@@ -195,8 +200,11 @@ THROW {{ {"failed": 50002, "busy": 50003, "refused": 50004}[status] }}, @message
 {% endcall %}
 {% endmacro %}
 
-{# With row locks, a reader in the middle of its scan would see old rows and new ones. #}
-{% macro empty(output) %}DELETE FROM {{ output.rows }} WITH (TABLOCKX);{% endmacro %}
+{% macro is_referenced(output) %}OBJECTPROPERTY(OBJECT_ID({{ output.sql | literal }}), 'TableHasForeignRef') = 1{% endmacro %}
+
+{% macro count_written() %}SET @written = @@ROWCOUNT;{% endmacro %}
+
+{% macro prepare_change(output) %}{% endmacro %}
 
 {% macro identify_rows(output, if_unique="") %}{% endmacro %}
 
@@ -234,19 +242,26 @@ SELECT @label{{ loop.index }} = label FROM {{ temporary("labels") }} WHERE clust
 STRING_AGG(CAST({{ value }} AS NVARCHAR(MAX)), {{ separator | literal }}) WITHIN GROUP (ORDER BY {{ order }})
 {%- endmacro %}
 
-{# `first_pass` follows the first update, and may set @converged. #}
-{% macro iterate(stored, too_few, first_pass) %}
-{% set columns = xs | join(", ") %}
+{% macro read_centers() %}
+{% for id in range(1, k + 1) %}
+SELECT {% for x in xs %}{{ ", " if not loop.first }}@c{{ id }}_{{ loop.index }} = {{ x }}{% endfor %} FROM {{ centers() }} WHERE cluster = {{ id }};{{ "\n" if not loop.last }}
+{%- endfor %}
+{% endmacro %}
+
+{% macro load_centers(stored) %}
 CREATE TABLE {{ centers() }} (cluster INT, {{ xs | join(" FLOAT, ") }} FLOAT);
-CREATE TABLE {{ means() }} (cluster INT, weight FLOAT, {{ xs | join(" FLOAT, ") }} FLOAT);
-CREATE TABLE {{ temporary("spare") }} ({{ xs | join(" FLOAT, ") }} FLOAT, gap FLOAT);
 INSERT INTO {{ centers() }}
 {{ stored }};
+{{ read_centers() }}
+{%- endmacro %}
+
+{# `first_pass` follows the first update, and may set @converged. #}
+{% macro iterate(too_few, first_pass) %}
+{% set columns = xs | join(", ") %}
+CREATE TABLE {{ means() }} (cluster INT, weight FLOAT, {{ xs | join(" FLOAT, ") }} FLOAT);
+CREATE TABLE {{ temporary("spare") }} ({{ xs | join(" FLOAT, ") }} FLOAT, gap FLOAT);
 WHILE 1 = 1
 BEGIN
-{% for id in range(1, k + 1) %}
-    SELECT {% for x in xs %}{{ ", " if not loop.first }}@c{{ id }}_{{ loop.index }} = {{ x }}{% endfor %} FROM {{ centers() }} WHERE cluster = {{ id }};
-{% endfor %}
     DELETE FROM {{ temporary("means") }};
     INSERT INTO {{ temporary("means") }}
     {{ indented(fit.means) }}
@@ -265,5 +280,6 @@ BEGIN
     IF @converged = 1 OR @iterations > {{ limits.max_iter }} BREAK;
     DELETE FROM {{ centers() }};
     INSERT INTO {{ centers() }} SELECT cluster, {{ columns }} FROM {{ temporary("means") }};
+    {{ indented(read_centers()) }}
 END;
 {%- endmacro %}

@@ -51,6 +51,17 @@ CAST({{ value }} AS NVARCHAR(4000))
 
 {% macro figure(value) %}CAST({{ value }} AS NVARCHAR(40)){% endmacro %}
 
+{# Comparing ignores trailing spaces, and many types cannot be compared at all. #}
+{% macro differs(a, b, kind) %}
+{% set form = {"text": "CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2 + N'.'", "other": "CAST({} AS VARBINARY(MAX))"}.get(kind, "{}") %}
+CASE WHEN {{ form.format(a) }} = {{ form.format(b) }} OR {{ a }} IS NULL AND {{ b }} IS NULL THEN 0 ELSE 1 END = 1
+{%- endmacro %}
+
+{# With row locks, a reader in the middle of its scan would see old rows and new ones. #}
+{% macro whole_table() %} WITH (TABLOCKX){% endmacro %}
+
+{% macro days_before(day, days) %}DATEADD(DAY, -{{ days }}, {{ day }}){% endmacro %}
+
 {% macro days_between(earlier, later) %}DATEDIFF(DAY, {{ earlier }}, {{ later }}){% endmacro %}
 
 {# SQUARE names each operand once, which halves the count that error 8632 limits. #}
