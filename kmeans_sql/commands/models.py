@@ -85,9 +85,8 @@ def label(engine: Engine, schema: str | None, name: str, cluster: str, text: str
             )
         renamed = _renamed(latest, cluster_id, text)
         store.save(renamed)
-        for output in outputs_of(store, latest.model.name):
-            if output.role in _RELABELLED:
-                output.relabel(cluster_id, old, text)
+        for output in outputs_of(store, latest.model.name, _RELABELLED):
+            output.relabel(cluster_id, old, text)
     return show(store, renamed)
 
 

@@ -12,7 +12,7 @@ from kmeans_sql.procedures.refresh import compile_refresh
 from kmeans_sql.procedures.script import apply, installed_refresh
 from kmeans_sql.publish.moves import MOVE_COLUMNS, no_moves, stamp_sql
 from kmeans_sql.publish.scoring import key_among_scores
-from kmeans_sql.publish.tables import Output, outputs_of, plan_history
+from kmeans_sql.publish.tables import KEPT_ROLES, Output, outputs_of, plan_history
 from kmeans_sql.store.migrations import current_format, migrate, stored_format
 from kmeans_sql.store.models import Store, find_model
 from kmeans_sql.store.versions import Version
@@ -87,7 +87,7 @@ def _upgrade_model(store: Store, name: str, notify: Notify) -> None:
             if not (version and version.awaits_upgrade):
                 return
             store.save(version)
-            outputs = {output.role: output for output in outputs_of(store, name)}
+            outputs = {output.role: output for output in outputs_of(store, name, KEPT_ROLES)}
             if "moves" in outputs:
                 _stamp_moves(outputs["moves"], version)
                 _begin_history(outputs.get("clusters"), version, notify)

@@ -119,6 +119,7 @@ class Past:
         flows = (
             Flow(a, before[a].label if a else None, b, after[b].label if b else None, counts[a, b])
             for a, b in sorted(counts, key=lambda pair: _route(*pair))
+            if (a is None or a in before) and (b is None or b in after)
         )
         moved = tuple(
             flow

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from kmeans_sql.backends.catalog import Table, existing_table
 from kmeans_sql.errors import BusyError, InputError
 from kmeans_sql.model import table_name
-from kmeans_sql.publish.tables import Output, outputs_of
+from kmeans_sql.publish.tables import KEPT_ROLES, Output, outputs_of
 from kmeans_sql.store.models import Store
 from kmeans_sql.store.versions import Version
 
@@ -22,7 +22,7 @@ def published_state(store: Store, seen: Version) -> Iterator[tuple[Version, dict
             # Taking the model over from a killed run puts its tables right.
             store.hold(name)
         latest = (store.load(name) or seen).usable()
-        outputs = {output.role: output for output in outputs_of(store, name)}
+        outputs = {output.role: output for output in outputs_of(store, name, KEPT_ROLES)}
         if "clusters" not in outputs:
             raise InputError(
                 f"The clusters table of {name} is gone or has other columns. "

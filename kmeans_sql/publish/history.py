@@ -74,10 +74,8 @@ class History:
         relation = self.engine.written(output.table)
         if self.engine.count(relation):
             name = history_name(self.engine.dialect, output.model, f"_to_{self.previous.number}")
-            offers = "Rename it."
-            old = plan_output(
-                output.store, output.model, OLD_HISTORY, name, None, False, offers=offers
-            )
+            place = output.store, output.model, OLD_HISTORY, name
+            old = plan_output(*place, source=None, replace=False, offers="Rename it.")
             self.write(old, f"SELECT * FROM {relation} AS history")
         self.write(output, no_rows)
 

@@ -79,9 +79,8 @@ class Publisher:
     def _confirm_rows(self) -> None:
         """Count the tables after all writes, since a trigger on one can change another."""
         engine = self.store.engine
-        if engine.has_triggers(
-            [*self._written, *(o.table for o in self.outputs.values() if o.ours)]
-        ):
+        present = [output.table for output in self.outputs.values() if output.ours]
+        if engine.has_triggers([*self._written, *present]):
             for table, count in self._written.items():
                 if count is not None:
                     engine.confirm_rows(table, count)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from kmeans_sql import names
@@ -120,15 +120,17 @@ def describe_withheld(statements: Sequence[str]) -> list[str]:
     ]
 
 
-def outputs_of(store: Store, model: str) -> list[Output]:
-    """The tables that the model wrote and that are still as it wrote them."""
+def outputs_of(store: Store, model: str, roles: Collection[str] | None = None) -> list[Output]:
+    """The tables, of some `roles` or all, that the model wrote and that are as it wrote them."""
     engine = store.engine
     found = []
     schemas = {_spelling(store, schema): schema for schema in (*engine.schemas(), store.schema)}
     columns = "table_schema, table_name, table_role"
     for place, name, role in sorted(store.tables.select("tables", columns, {"model": model})):
+        if role == DEMO or (roles and role not in roles):
+            continue
         table = existing_table(engine, Table(schemas[place], name)) if place in schemas else None
-        if table and role != DEMO and writer_of(store, table) == (model, role):
+        if table and writer_of(store, table) == (model, role):
             found.append(Output(store, model, role, table, exists=True, ours=True))
     return found
 

@@ -31,6 +31,7 @@ KINDS = {
 #: Tests of what Babelfish 4.3 cannot do, which run only on SQL Server.
 NOT_ON_BABELFISH = {
     "test_values_too_large_to_square_are_refused": "its overflow has no error number",
+    "test_the_longest_name_of_a_model_has_a_history": "its catalog cuts names at 63 bytes",
     "test_a_rowversion_is_kept_as_bytes": "it refuses the type",
     "test_a_query_with_odd_names_and_no_key": "describing that query crashes the server",
     "test_a_model_of_a_query_with_a_common_table_expression": "it cannot describe WITH",

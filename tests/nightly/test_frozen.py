@@ -198,9 +198,9 @@ def test_a_trigger_that_swallows_the_history_stops_the_run(box, way):
 def test_a_plain_foreign_key_stays_satisfied(box, way):
     box.fit(GROUPS, centers="1;11;100")
     for role, key in (("clusters", "id"), ("centroids", "cluster_id")):
-        if box.name == "mssql":
-            box.sql(f"ALTER TABLE {{points_{role}}} ALTER COLUMN {key} INTEGER NOT NULL")
-        box.sql(f"ALTER TABLE {{points_{role}}} ADD PRIMARY KEY ({key})")
+        box.sql(
+            f"ALTER TABLE {{points_{role}}} ADD {'UNIQUE' if box.name == 'mssql' else 'PRIMARY KEY'} ({key})"
+        )
     home = "" if box.name == "duckdb" else f"{box.schema}."
     box.sql(
         f"CREATE TABLE {{offers}} (who INTEGER REFERENCES {home}points_clusters (id),"
