@@ -90,6 +90,8 @@ def test_a_model_opens_whole_and_becomes_version_1(box, old, tmp_path):
     assert published(box) == before
 
     assert "format 2" in box.cli("upgrade").stdout
+    if box.name == "spark":
+        box.sql("REFRESH TABLE {points_moves}")  # Another session has rewritten its files.
     assert box.json("show", "points") | {"tables": now["tables"]} == now
     ((*move, listed_on),) = box.read("points_moves")
     assert move == [0, 1, 2, 1] and 0 <= (today - listed_on).days <= 1

@@ -166,7 +166,8 @@ class SQLServerEngine(SQLServerCatalog):
         self._fill(table, columns, select, " WITH (TABLOCK)")
 
     def is_referenced(self, table: Table) -> bool:
-        return bool(self.value(f"SELECT OBJECTPROPERTY({self._id(table)}, 'TableHasForeignRef')"))
+        referenced = self.dialect.render("is_referenced", table=self._id(table))
+        return bool(self.value(f"SELECT CASE WHEN {referenced} THEN 1 ELSE 0 END"))
 
     def refuse_cascades(self, table: Table) -> None:
         for (child,) in self.query(self.dialect.render("cascades", table=self._id(table))):

@@ -39,6 +39,10 @@ SELECT NULL
 WHERE OBJECTPROPERTY({{ table }}, 'TableHasForeignRef') = 1
     AND NOT EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = {{ table }})
 
+-- name: is_referenced
+{# The property also knows of foreign keys that the user may not see, but Babelfish lacks it. #}
+(OBJECTPROPERTY({{ table }}, 'TableHasForeignRef') = 1 OR EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = {{ table }}))
+
 -- name: modules
 {# The views whose definition contains a text, or what a query can read under some `names`.
    A definition that is encrypted, or that the user may not see, is NULL. #}

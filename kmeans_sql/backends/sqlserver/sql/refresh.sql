@@ -200,7 +200,7 @@ THROW {{ {"failed": 50002, "busy": 50003, "refused": 50004}[status] }}, @message
 {% endcall %}
 {% endmacro %}
 
-{% macro is_referenced(output) %}OBJECTPROPERTY(OBJECT_ID({{ output.sql | literal }}), 'TableHasForeignRef') = 1{% endmacro %}
+{% macro is_referenced(output) %}{{ dialect.render("is_referenced", table="OBJECT_ID(" ~ output.sql | literal ~ ")") }}{% endmacro %}
 
 {% macro count_written() %}SET @written = @@ROWCOUNT;{% endmacro %}
 
