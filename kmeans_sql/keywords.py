@@ -19,6 +19,9 @@ class ReadingOptions(TypedDict, total=False):
     decimal: str | None
     skip_rows: int | None
     sheet: str | None
+    no_header: bool | None
+    null: str | None
+    date_format: str | None
 
 
 class PolicyOptions(TypedDict, total=False):
@@ -55,6 +58,9 @@ class ChooseKOptions(TypedDict, total=False):
     decimal: str | None
     skip_rows: int | None
     sheet: str | None
+    no_header: bool | None
+    null: str | None
+    date_format: str | None
 
 
 class RunOptions(TypedDict, total=False):
@@ -91,6 +97,9 @@ class RunOptions(TypedDict, total=False):
     decimal: str | None
     skip_rows: int | None
     sheet: str | None
+    no_header: bool | None
+    null: str | None
+    date_format: str | None
 
 
 class RfmOptions(TypedDict, total=False):
@@ -126,3 +135,6 @@ class RfmOptions(TypedDict, total=False):
     decimal: str | None
     skip_rows: int | None
     sheet: str | None
+    no_header: bool | None
+    null: str | None
+    date_format: str | None

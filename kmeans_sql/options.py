@@ -249,6 +249,9 @@ class FileOptions:
     decimal: str | None = None
     skip_rows: int | None = None
     sheet: str | None = None
+    no_header: bool | None = None
+    null: str | None = None
+    date_format: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -260,9 +263,10 @@ class FileOptions:
         given = {item.name: options.pop(item.name, None) for item in fields(cls)}
         if given["skip_rows"] is not None:
             given["skip_rows"] = read_value("skip_rows", parsing.whole(0, 1e9), given["skip_rows"])
-        for name in ("encoding", "sheet"):
+        for name in ("encoding", "sheet", "null", "date_format"):
             if given[name] is not None:
                 given[name] = read_value(name, parsing.text, given[name])
+        given["no_header"] = bool(given["no_header"]) or None
         return cls(**given)
 
     def require_file(self) -> None:

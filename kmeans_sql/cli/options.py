@@ -65,6 +65,11 @@ reading_options = stacked(
         metavar="N",
         help="The number of lines above the header, where that is unclear.",
     ),
+    click.option("--no-header", is_flag=True, help="The first row is data: column1, column2, ..."),
+    click.option("--null", metavar="TEXT", help="One more spelling of a missing value, such as ?."),
+    click.option(
+        "--date-format", metavar="FORMAT", help="How dates are written, such as %d/%m/%Y."
+    ),
 )
 file_options = stacked(
     click.option(
