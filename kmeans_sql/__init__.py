@@ -1,6 +1,6 @@
 """k-means clustering inside the database that holds the table."""
 
-from kmeans_sql.database import Database, connect
+from kmeans_sql.database import Database, connect, run
 from kmeans_sql.errors import BusyError, DatabaseError, GateError, InputError, KMeansError
 from kmeans_sql.results import Cluster, Result
 from kmeans_sql.version import __version__
@@ -16,4 +16,5 @@ __all__ = [
     "Result",
     "__version__",
     "connect",
+    "run",
 ]

@@ -9,13 +9,13 @@ import dataclasses
 import datetime
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from kmeans_sql import names, parsing
 from kmeans_sql.backends import open_engine
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.cluster.tuning import Tuning
-from kmeans_sql.commands.controls import Controls, Extra, Input, open_input, saving
+from kmeans_sql.commands.controls import Controls, Extra, Input, open_input, saving, table_or_file
 from kmeans_sql.errors import InputError
 from kmeans_sql.keywords import (
     ChooseKOptions,
@@ -36,7 +36,7 @@ from kmeans_sql.options import (
     read_options,
     read_value,
 )
-from kmeans_sql.parsing import File
+from kmeans_sql.parsing import File, Frame
 from kmeans_sql.results import (
     METHODS,
     Choice,
@@ -45,7 +45,9 @@ from kmeans_sql.results import (
     Loaded,
     Members,
     Moved,
+    Outliers,
     Prediction,
+    Profile,
     Refreshed,
     Report,
     Result,
@@ -57,12 +59,15 @@ from kmeans_sql.results import (
 
 if TYPE_CHECKING:
     from kmeans_sql.commands.job import JobStep
+    from kmeans_sql.commands.predict import Request
     from kmeans_sql.store.runs import Run
 
+DEFAULT_TOP = 20
 SHOWN_ROWS = 200
 MAX_SHOWN_ROWS = 5_000
 #: A date, or its text such as 2024-12-31, or the word today.
 Day = str | datetime.date
+Fitted = TypeVar("Fitted", bound=Result)
 
 
 def connect(
@@ -74,6 +79,23 @@ def connect(
     written. `create` makes a missing DuckDB file, and `read_only` shares one with other readers.
     """
     return Database(open_engine(url, create, read_only), schema)
+
+
+def run(
+    rows: File | Frame,
+    cols: Names,
+    k: int | str | None = None,
+    *,
+    export: File | None = None,
+    plot: File | None = None,
+    timeout: float | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Cluster a pandas, Polars or Arrow frame, or a file. It needs no database."""
+    with connect(":memory:") as db:
+        return db.run(
+            None, cols, k, file=rows, export=export, plot=plot, timeout=timeout, **options
+        )
 
 
 class Database:
@@ -98,12 +120,12 @@ class Database:
 
     def run(
         self,
-        table: str | None = None,
+        table: str | Frame = None,
         cols: Names = (),
         k: int | str | None = None,
         *,
         as_of: Day | None = None,
-        file: File | None = None,
+        file: File | Frame = None,
         export: File | None = None,
         plot: File | None = None,
         schema: str | None = None,
@@ -115,10 +137,11 @@ class Database:
     ) -> Result:
         """Cluster a table and write MODEL_CLUSTERS and MODEL_CENTROIDS.
 
-        With `file` in place of `table`, the rows come from that file and the database is not used.
+        With a `file`, or a frame as either, the rows come from there and the database is not used.
         """
         from kmeans_sql.commands.run import run
 
+        table, file = table_or_file(table, file)
         given = {"table": table, "cols": cols, "k": k, **options}
         controls = self._controls(schema, as_of, replace=replace, no_write=no_write, force=force)
         with open_input(self.engine, file, given, export) as rows:
@@ -126,18 +149,20 @@ class Database:
             whole = None if definition.where else definition.table
             with _within(rows.engine, timeout), saving(rows.engine, export, plot, whole) as files:
                 result = run(rows.engine, definition, _for_fit(controls, rows, files.extras))
-        return _noted(files.noted(result), rows)
+        return self._with_rows(_noted(files.noted(result), rows), controls, file, given)
 
     def rfm(
         self,
-        table: str | None = None,
+        table: str | Frame = None,
         *,
         customer: str,
         date: str,
         amount: str,
         order: str | None = None,
+        window: int | str | None = None,
+        timezone: str | None = None,
         as_of: Day | None = None,
-        file: File | None = None,
+        file: File | Frame = None,
         export: File | None = None,
         plot: File | None = None,
         schema: str | None = None,
@@ -151,10 +176,12 @@ class Database:
         from kmeans_sql.commands.rfm import parse_rfm, rfm
 
         roles = {"customer": customer, "date": date, "amount": amount, "order": order}
-        orders = Orders.parse({**roles, "as_of": as_of})
+        orders = Orders.parse({**roles, "as_of": as_of, "window": window, "timezone": timezone})
         controls = self._controls(schema, replace=replace, no_write=no_write, force=force)
+        table, file = table_or_file(table, file)
+        options_given = {"table": table, **options}
         with (
-            open_input(self.engine, file, {"table": table, **options}, export, amount) as rows,
+            open_input(self.engine, file, options_given, export, orders) as rows,
             _within(rows.engine, timeout),
             saving(rows.engine, export, plot) as files,
         ):
@@ -163,7 +190,7 @@ class Database:
                 orders, table=given.table, query=given.query, where=given.where
             )
             result = rfm(rows.engine, orders, given, _for_fit(controls, rows, files.extras))
-        return _noted(files.noted(result), rows)
+        return self._with_rows(_noted(files.noted(result), rows), controls, file, options_given)
 
     def demo(self, *, schema: str | None = None) -> Result:
         """Load Northwind's orders, build PERFIL and cluster it into Bronze, Prata and Ouro."""
@@ -174,12 +201,12 @@ class Database:
 
     def choose_k(
         self,
-        table: str | None = None,
+        table: str | Frame = None,
         cols: Names = (),
         k: str | int | Sequence[int] | None = None,
         *,
         method: Names | None = None,
-        file: File | None = None,
+        file: File | Frame = None,
         plot: File | None = None,
         timeout: float | None = None,
         **options: Unpack[ChooseKOptions],
@@ -192,6 +219,7 @@ class Database:
         ks = () if k in (None, "auto") else read_value("k", read_candidates, k)
         methods = read_value("method", read_methods, tuple(METHODS) if method is None else method)
         picture = None if plot is None else check_picture(plot)
+        table, file = table_or_file(table, file)
         with open_input(self.engine, file, {"table": table, "cols": cols, **options}) as rows:
             definition = Definition.parse(rows.options)
             for name in definition.given():
@@ -203,12 +231,12 @@ class Database:
 
     def explain(
         self,
-        table: str | None = None,
+        table: str | Frame = None,
         cols: Names = (),
         k: int | str | None = None,
         *,
         show_rows: int | None = None,
-        file: File | None = None,
+        file: File | Frame = None,
         export: File | None = None,
         timeout: float | None = None,
         **options: Unpack[RunOptions],
@@ -220,6 +248,7 @@ class Database:
         if show_rows is None:
             show_rows = SHOWN_ROWS if export is None else MAX_SHOWN_ROWS
         show_rows = read_value("show_rows", parsing.whole(0, MAX_SHOWN_ROWS), show_rows)
+        table, file = table_or_file(table, file)
         given = {"table": table, "cols": cols, "k": k, **options}
         with open_input(self.engine, file, given, export) as rows:
             definition = Definition.parse(rows.options)
@@ -232,7 +261,7 @@ class Database:
 
     def load(
         self,
-        file: File,
+        file: File | Frame,
         table: str | None = None,
         *,
         replace: bool = False,
@@ -240,11 +269,11 @@ class Database:
         timeout: float | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Loaded:
-        """Read a CSV, Excel or Parquet file into a table, by default named after the file."""
+        """Read a file or a frame into a table, by default named after the file."""
         from kmeans_sql.commands.load import load
 
         name = _optional("table", parsing.text, table)
-        how = _reading("load", reading)
+        how = _reading("load", reading, file)
         controls = self._controls(schema, replace=replace)
         return load(self.engine, file, name, how, controls, _seconds(timeout))
 
@@ -276,7 +305,7 @@ class Database:
         renew = renewal(rescale, keep_scaling, frozen)
         given = read_options(policies)
         with _within(self.engine, timeout):
-            return refresh(self.engine, model, controls, renew, given)
+            return self._with_rows(refresh(self.engine, model, controls, renew, given), controls)
 
     def job(
         self,
@@ -333,12 +362,13 @@ class Database:
         model: str,
         values: None = None,
         *,
-        table: str | None = None,
+        table: str | Frame = None,
         query: str | None = None,
         where: str | None = None,
         key: Names = (),
         keep: Names = (),
-        file: File | None = None,
+        as_of: Day | None = None,
+        file: File | Frame = None,
         output: str | None = None,
         export: File | None = None,
         soft: bool = False,
@@ -353,12 +383,13 @@ class Database:
         model: str,
         values: str | Mapping[str, Any] | None = None,
         *,
-        table: str | None = None,
+        table: str | Frame = None,
         query: str | None = None,
         where: str | None = None,
         key: Names = (),
         keep: Names = (),
-        file: File | None = None,
+        as_of: Day | None = None,
+        file: File | Frame = None,
         output: str | None = None,
         export: File | None = None,
         soft: bool = False,
@@ -372,31 +403,42 @@ class Database:
         The rows go to the table `output` or the file `export`.
         """
         from kmeans_sql.commands import predict
-        from kmeans_sql.store.models import find_model
 
-        how = _reading("predict", reading)
-        if file is None:
-            how.require_file()
-        if [values, table, query, file].count(None) != 3:
+        table, file = table_or_file(table, file)
+        if parsing.is_frame(values):
+            raise InputError("Pass a frame as table=, since values is one row.")
+        if [given is None for given in (values, table, query, file)].count(False) != 1:
             raise InputError(
                 "Give the rows to classify with one of --values, --table, --query or --file."
             )
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
+        how = _reading("predict", reading, file)
         controls = self._controls(schema, replace=replace)
         if values is not None:
-            for name, value in {**chosen, "output": output, "export": export}.items():
+            for name, value in {
+                **chosen,
+                "as_of": as_of,
+                "output": output,
+                "export": export,
+            }.items():
                 if value:
                     raise InputError(f"--values is one row, and does not go with {flag(name)}.")
-        if output is not None:
-            read_value("output", parsing.text, output)
+        output = _optional("output", parsing.text, output)
         with _within(self.engine, timeout):
-            store, found = find_model(self.engine, controls.schema, model)
+            request = self._request(model, controls, chosen, as_of, soft)
             if values is not None:
-                return predict.predict_values(store, found.usable().model, values, soft)
-            request = predict.Request.of(store, found, predict.Rows(**read_options(chosen)), soft)
-            if file is not None:
-                return predict.predict_file(request, file, how, output, export, controls)
-            return predict.predict_rows(self.engine, request, output, export, controls)
+                return predict.predict_values(request.store, request.model, values, soft)
+            with request.opened(file, how, output, export) as (engine, opened, notes):
+                scored = predict.predict_rows(engine, opened, output, export, controls)
+
+        def fetch(library: str) -> Any:
+            from kmeans_sql.commands.fetch import indexed_like, predicted_rows
+
+            with request.opened(file, how) as (engine, opened, _):
+                rows = predicted_rows(engine, opened, library)
+            return rows if where or request.model.orders else indexed_like(rows, file)
+
+        return dataclasses.replace(scored, warnings=(*notes, *scored.warnings), fetch=fetch)
 
     def sql_predict(
         self,
@@ -411,30 +453,87 @@ class Database:
         schema: str | None = None,
     ) -> str:
         """Write a SELECT with today's centres in it. By default it reads the model's own source."""
-        from kmeans_sql.commands.predict import Request, Rows, predict_sql
-        from kmeans_sql.store.models import find_model
+        from kmeans_sql.commands.predict import predict_sql
 
         chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
-        rows = Rows(**read_options(chosen))
-        store, found = find_model(self.engine, schema or self.schema, model)
-        return predict_sql(Request.of(store, found, rows, soft))
+        return predict_sql(self._request(model, self._controls(schema), chosen, None, soft))
+
+    # What a model has found
+
+    def profile(
+        self,
+        model: str,
+        profile: Names = (),
+        sum: Names = (),
+        *,
+        schema: str | None = None,
+        timeout: float | None = None,
+    ) -> Profile:
+        """Each segment's means, medians and levels, and its share of each column of `sum`."""
+        from kmeans_sql.commands import report
+
+        with _within(self.engine, timeout):
+            return report.profile(
+                self.engine, model, *_profiled(profile, sum), self._controls(schema)
+            )
 
     def report(
         self,
         model: str,
         out: File,
         *,
+        profile: Names = (),
+        sum: Names = (),
+        title: str | None = None,
         since: Day | None = None,
         until: Day | None = None,
         schema: str | None = None,
         timeout: float | None = None,
     ) -> Report:
-        """Describe a stored model in one HTML file, for a reader who knows no statistics."""
-        from kmeans_sql.commands.report import report
+        """Describe a stored model in an HTML file or a workbook, for a reader who knows no statistics."""
+        from kmeans_sql.commands.report import Contents, report
 
         days = _optional("since", parsing.day, since), _optional("until", parsing.day, until)
+        contents = Contents(*_profiled(profile, sum), _optional("title", parsing.text, title), days)
         with _within(self.engine, timeout):
-            return report(self.engine, model, out, days, self._controls(schema))
+            return report(self.engine, model, out, contents, self._controls(schema))
+
+    def outliers(
+        self,
+        model: str,
+        top: int | str = DEFAULT_TOP,
+        *,
+        table: str | Frame = None,
+        query: str | None = None,
+        where: str | None = None,
+        key: Names = (),
+        keep: Names = (),
+        as_of: Day | None = None,
+        file: File | Frame = None,
+        output: str | None = None,
+        export: File | None = None,
+        replace: bool = False,
+        schema: str | None = None,
+        timeout: float | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Outliers:
+        """The most unusual of a model's rows, or of others. `top` is a count, or such as "1%"."""
+        from kmeans_sql.commands.history import Destination
+        from kmeans_sql.commands.outliers import outliers
+
+        table, file = table_or_file(table, file)
+        if file is not None and (table is not None or query):
+            raise InputError("Name the rows with only one of --file, --table and --query.")
+        chosen = {"table": table, "query": query, "where": where, "key": key, "keep": keep}
+        count = read_value("top", parsing.top, top)
+        how = _reading("outliers", reading, file)
+        to = Destination(_optional("output", parsing.text, output), export)
+        controls = self._controls(schema, replace=replace)
+        with _within(self.engine, timeout):
+            request = self._request(model, controls, chosen, as_of)
+            with request.opened(file, how, output, export) as (engine, opened, notes):
+                found = outliers(engine, opened, count, to, controls)
+        return dataclasses.replace(found, warnings=(*notes, *found.warnings))
 
     # Versions and history
 
@@ -506,7 +605,7 @@ class Database:
         number = _optional("to", parsing.whole(1), to)
         controls = self._controls(schema, as_of, replace=replace)
         with _within(self.engine, timeout):
-            return rollback(self.engine, model, number, controls)
+            return self._with_rows(rollback(self.engine, model, number, controls), controls)
 
     def export_model(
         self, model: str, out: File, *, version: int | None = None, schema: str | None = None
@@ -540,7 +639,7 @@ class Database:
         given = read_options({**source, "key": key, "keep": keep, "model": model})
         controls = self._controls(schema, as_of, replace=replace, force=force)
         with _within(self.engine, timeout):
-            return import_model(self.engine, file, given, controls)
+            return self._with_rows(import_model(self.engine, file, given, controls), controls)
 
     # Looking after models
 
@@ -651,6 +750,42 @@ class Database:
 
         return steps_script(dialect or self.engine.dialect.name, dims, k)
 
+    def _request(
+        self,
+        model: str,
+        controls: Controls,
+        chosen: Mapping[str, Any],
+        as_of: Day | None,
+        soft: bool = False,
+    ) -> Request:
+        from kmeans_sql.commands.predict import Request, Rows
+        from kmeans_sql.store.models import find_model
+
+        rows = Rows(**read_options(chosen), as_of=_optional("as_of", parsing.day, as_of))
+        store, found = find_model(self.engine, controls.schema, model)
+        return Request(store, found.usable(), rows, soft)
+
+    def _with_rows(
+        self,
+        result: Fitted,
+        controls: Controls,
+        file: File | Frame = None,
+        given: Mapping[str, Any] | None = None,
+    ) -> Fitted:
+        """The result with a way to its rows. Those of a `file` are read as they were `given`."""
+        model = result.fitted
+
+        def fetch(library: str) -> Any:
+            from kmeans_sql.commands.fetch import fitted_rows, indexed_like, published_rows
+
+            if result.version:
+                return published_rows(self.engine, controls.schema, result, library)
+            with open_input(self.engine, file, given or {}, orders=model.orders) as opened:
+                rows = fitted_rows(opened.engine, model, library)
+            return rows if model.definition.where or model.orders else indexed_like(rows, file)
+
+        return dataclasses.replace(result, fetch=fetch)
+
     def _controls(self, schema: str | None, as_of: Day | None = None, **switches: Any) -> Controls:
         day = _business_date(as_of)
         return Controls(schema or self.schema, as_of=day, tuning=self.tuning, **switches)
@@ -682,10 +817,18 @@ def _noted(result: Result, rows: Input) -> Result:
     return dataclasses.replace(result, warnings=(*rows.notes, *result.warnings))
 
 
-def _reading(command: str, given: Mapping[str, Any]) -> FileOptions:
+def _profiled(profile: Names | None, sums: Names | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return read_value("profile", parsing.names, profile or ()), read_value(
+        "sum", parsing.names, sums or ()
+    )
+
+
+def _reading(command: str, given: Mapping[str, Any], file: File | Frame) -> FileOptions:
     """The reading options of a command that takes no other keywords."""
     rest = dict(given)
     reading = FileOptions.take(rest)
     if rest:
         raise InputError(f"{command} has no option {flag(next(iter(rest)))}.")
+    if file is None:
+        reading.require_file()
     return reading

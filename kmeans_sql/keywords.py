@@ -10,6 +10,7 @@ from typing import TypedDict
 Names = str | Sequence[str]
 Points = str | Sequence[Sequence[float | str]]
 Rankings = Names | Mapping[str, Names]
+Weights = Names | Mapping[str, float]
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -41,8 +42,10 @@ class ChooseKOptions(TypedDict, total=False):
     query: str | None
     where: str | None
     key: Names | None
+    exclude: Names | None
     scale: str | None
     weight: str | None
+    col_weight: Weights | None
     log: Names | None
     categorical: Names | None
     ordinal: Rankings | None
@@ -70,8 +73,10 @@ class RunOptions(TypedDict, total=False):
     where: str | None
     key: Names | None
     centers: Points | None
+    exclude: Names | None
     scale: str | None
     weight: str | None
+    col_weight: Weights | None
     log: Names | None
     categorical: Names | None
     ordinal: Rankings | None
@@ -111,6 +116,7 @@ class RfmOptions(TypedDict, total=False):
     centers: Points | None
     scale: str | None
     weight: str | None
+    col_weight: Weights | None
     categorical: Names | None
     ordinal: Rankings | None
     missing: str | None

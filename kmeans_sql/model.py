@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kmeans_sql.backends.kernel import Center
 from kmeans_sql.cluster.metric import Metric
-from kmeans_sql.data.features import Feature, from_point
+from kmeans_sql.data.features import Feature, Shown, from_point
 from kmeans_sql.options import Definition, Orders
 
 
@@ -43,7 +43,7 @@ class Model:
         """A cluster's centre in scaled units."""
         return self.centers[self.ids.index(cluster_id)]
 
-    def center(self, cluster_id: int) -> dict[str, float | str]:
+    def center(self, cluster_id: int) -> dict[str, Shown]:
         """A cluster's centre in the user's terms."""
         return from_point(self.features, self.point(cluster_id))
 

@@ -3,6 +3,7 @@
 import csv
 import difflib
 from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 
 from kmeans_sql.errors import InputError
 
@@ -23,6 +24,17 @@ def match(name: str, candidates: Collection[str], what: str, place: str = "") ->
     return found
 
 
+def is_pattern(name: str) -> bool:
+    """Whether a name has a *, which stands for any characters, or a ?, which stands for one."""
+    return "*" in name or "?" in name
+
+
+def matching(pattern: str, candidates: Iterable[str]) -> list[str]:
+    """The candidates that a pattern stands for, in any case."""
+    plain = pattern.lower().replace("[", "[[]")
+    return [candidate for candidate in candidates if fnmatchcase(candidate.lower(), plain)]
+
+
 def unknown(name: str, candidates: Collection[str], what: str, place: str = "") -> InputError:
     """The error for a name that matches none of the candidates."""
     close = difflib.get_close_matches(name.lower(), {c.lower() for c in candidates})
@@ -31,9 +43,14 @@ def unknown(name: str, candidates: Collection[str], what: str, place: str = "") 
     if near:
         message += f" Did you mean {' or '.join(near)}?"
     elif candidates:
-        shown = list(candidates)
-        message += f" Found: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."
+        message += f" Found: {some(candidates)}."
     return InputError(message)
+
+
+def some(candidates: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    shown = list(candidates)
+    return ", ".join(shown[:12]) + (", ..." if len(shown) > 12 else "")
 
 
 def split(line: str, delimiter: str = ",") -> tuple[str, ...]:

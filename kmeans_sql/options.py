@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from kmeans_sql import parsing
 from kmeans_sql.errors import InputError
-from kmeans_sql.names import join, unknown
+from kmeans_sql.names import is_pattern, join, unknown
 
 MAX_CLUSTERS = 500
 MAX_DIMENSIONS = 500
@@ -44,7 +44,7 @@ class Definition:
     where: str | None = _option(
         None, "source", parsing.text, "SQL", "A filter on the source.")
     cols: tuple[str, ...] = _option(
-        (), "source", parsing.names, "a,b", "The columns to cluster by.")
+        (), "source", parsing.names, "a,b", "The columns to cluster by, or patterns such as sh_*.")
     key: tuple[str, ...] = _option(
         (), "source", parsing.names, "a,b",
         "The columns that identify a row. Default: the primary key, else a unique first column.")
@@ -55,11 +55,16 @@ class Definition:
         (), "k", parsing.points, '"15,400;30,500"',
         "Start at these centres, in the columns' own units.")
 
+    exclude: tuple[str, ...] = _option(
+        (), "features", parsing.names, "a,b", "Columns or patterns to leave out of --cols.")
     scale: str = _option(
         "zscore", "features", parsing.one_of("zscore", "none", "minmax", "robust"), "NAME",
         "zscore (default), none, minmax or robust.")
     weight: str | None = _option(
         None, "features", parsing.text, "COL", "A row counts as this many rows.")
+    col_weight: Mapping[str, float] = _option(
+        {}, "features", parsing.weights, "spend=3",
+        "After scaling, a column counts as so many copies. May be repeated.", repeatable=True)
     log: tuple[str, ...] = _option(
         (), "features", parsing.names, "a,b", "Take ln(1 + x) of these before scaling.")
     categorical: tuple[str, ...] = _option(
@@ -125,7 +130,7 @@ class Definition:
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Read and check the options. None and an empty list mean "not given"."""
         definition = cls(**read_options(given))
-        definition._check()
+        definition.check()
         plain = replace(definition, center=None)
         return plain if plain.center_rule == definition.center else definition
 
@@ -143,7 +148,13 @@ class Definition:
         default = Definition()
         return {n: getattr(self, n) for n in OPTIONS if getattr(self, n) != getattr(default, n)}
 
-    def _check(self) -> None:
+    def heading(self, column: str) -> str:
+        """The heading of a column's centres, which says so if they are not plain means."""
+        geometric = column in self.log and self.center_rule == "mean"
+        return f"{column} (geo. mean)" if geometric else column
+
+    def check(self) -> None:
+        """Refuse options that contradict each other."""
         if (self.table is None) == (self.query is None):
             raise InputError("Name the rows to cluster with either --table or --query.")
         if not self.cols:
@@ -156,7 +167,8 @@ class Definition:
         if self.centers:
             if self.k not in (None, len(self.centers)):
                 raise InputError(f"--centers has {len(self.centers)} centres but --k is {self.k}.")
-            if any(len(center) != len(self.cols) for center in self.centers):
+            listed = not (self.exclude or any(map(is_pattern, self.cols)))
+            if listed and any(len(center) != len(self.cols) for center in self.centers):
                 raise InputError(f"Each of --centers needs {len(self.cols)} values, as --cols has.")
             if self.init != "auto" or self.restarts:
                 raise InputError("--centers is the start: leave out --init and --restarts.")
@@ -168,6 +180,11 @@ OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fie
 GATES = tuple(name for name, option in OPTIONS.items() if option.group == "gates")
 #: These are stored with a model but are no part of what it is, so a refresh may change them.
 POLICIES = (*GATES, "history_days")
+
+
+def metric_power(metric: str) -> float:
+    """The power of the differences that a --metric adds up."""
+    return float(metric.partition(":")[2] or (1 if metric == "manhattan" else 2))
 
 
 def flag(name: str) -> str:
@@ -226,6 +243,9 @@ class Orders:
     order: str | None = None
     #: A date, or today.
     as_of: str | None = None
+    #: The days that count toward frequency and monetary value, if not all.
+    window: int | None = None
+    timezone: str | None = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -238,6 +258,9 @@ class Orders:
         as_of = given.get("as_of")
         if as_of not in (None, "today"):
             as_of = str(read_value("as_of", parsing.day, as_of))
+        for name, read in (("window", parsing.window), ("timezone", parsing.zone)):
+            if given.get(name) is not None:
+                values[name] = read_value(name, read, given[name])
         return cls(**values, as_of=as_of)
 
 

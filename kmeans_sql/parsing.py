@@ -14,6 +14,8 @@ from typing import Any
 from kmeans_sql.names import split
 
 Reader = Callable[[Any], Any]
+#: A pandas, Polars or Arrow table. None of those libraries need be installed.
+Frame = Any
 File = str | os.PathLike[str]
 #: Python reads bytes of the command line that are not valid text as surrogates.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -40,6 +42,15 @@ def names(value: Any) -> tuple[str, ...]:
 def path(value: File) -> Path:
     """Read a path. Path.expanduser would fail on a name such as ~$book.xlsx."""
     return Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+def is_frame(value: object) -> bool:
+    """Whether a value is a table of pandas, Polars or Arrow."""
+    return any(
+        kind.__module__.partition(".")[0] in ("pandas", "polars", "pyarrow")
+        and kind.__name__ in ("DataFrame", "LazyFrame", "Table", "RecordBatch")
+        for kind in type(value).__mro__
+    )
 
 
 def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
@@ -126,6 +137,44 @@ def rankings(value: Any) -> dict[str, tuple[str, ...]]:
     if any(len(levels) < 2 for levels in found.values()):
         raise ValueError("a column and its levels, such as size=S,M,L")
     return found
+
+
+def weights(value: Any) -> dict[str, float]:
+    """Read each column's weight, as a mapping or as "spend=3"."""
+    if not isinstance(value, Mapping):
+        given = [value] if isinstance(value, str) else names(value)
+        entries = [entry for line in given for entry in split(line)]
+        value = dict(entry.rpartition("=")[::2] for entry in entries)
+        if len(value) < len(entries):
+            raise ValueError("each column once")
+    try:
+        return {text(column): number(1e-6, 1e6)(weight) for column, weight in value.items()}
+    except ValueError:
+        raise ValueError("a column and a weight from 0.000001 to 1000000, as in spend=3") from None
+
+
+def top(value: Any) -> int | float:
+    """Read a number of rows, or a percentage of them as a fraction."""
+    percentage = str(value).strip().endswith("%")
+    found = _finite(str(value).strip().removesuffix("%")) or 0
+    if not (0 < found <= 100 if percentage else 1 <= found < 1e12 and found.is_integer()):
+        raise ValueError("a number of rows such as 20, or a share such as 1%")
+    return found / 100 if percentage else int(found)
+
+
+def window(value: Any) -> int:
+    """Read a length of time in whole days."""
+    try:
+        return whole(1, 100_000)(str(value).lower().removesuffix("d"))
+    except ValueError:
+        raise ValueError("a number of days, such as 365d") from None
+
+
+def zone(value: Any) -> str:
+    """Read the name of a time zone. Engines disagree on which way an offset points."""
+    if re.match(r"(?i)\s*(UTC|GMT)?[-+]?\d", text(value)):
+        raise ValueError("the name of a time zone, such as Europe/Lisbon")
+    return str(value)
 
 
 def seconds(value: Any) -> float:

@@ -25,12 +25,14 @@ from typing import TypedDict
 Names = str | Sequence[str]
 Points = str | Sequence[Sequence[float | str]]
 Rankings = Names | Mapping[str, Names]
+Weights = Names | Mapping[str, float]
 '''
 #: What a caller may pass for these options, and for any other that is read as the same type.
 ACCEPTS = {
     "cols": "Names",
     "centers": "Points",
     "ordinal": "Rankings",
+    "col_weight": "Weights",
     "k": "int | str",
     "max_drift": "float | str",
     "history_days": "int | str",
@@ -62,7 +64,7 @@ def keywords() -> str:
         "RunOptions": ("The options of `run` and `explain`", [*fitting, *reading]),
         "RfmOptions": (
             "The options of `rfm`",
-            [name for name in ("k", *fitting, *reading) if name not in ("key", "log")],
+            [name for name in ("k", *fitting, *reading) if name not in ("key", "log", "exclude")],
         ),
     }
     lines = [KEYWORDS.rstrip()]

@@ -54,6 +54,23 @@ class Column:
     type: str
     kind: Kind
 
+    @property
+    def is_moment(self) -> bool:
+        """Whether it holds dates or timestamps, and not just times of day."""
+        return self.kind == "time" and not re.match(r"(?i)time(tz)?\b", self.type)
+
+    @property
+    def is_interval(self) -> bool:
+        """Whether it holds lengths of time that can be counted in days."""
+        return bool(
+            re.fullmatch(r"(?i)interval( (day|hour|minute|second)[a-z ]*)?(\(\d\))?", self.type)
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers."""
+        return self.kind == "number" and bool(re.search(r"(?i)int|,\s*0\)", self.type))
+
     def resized(self, other: "Column") -> bool:
         """Whether the other's type differs from this one, but only in the values that it holds."""
         return self.type != other.type and self.kind != "other" and self._family == other._family

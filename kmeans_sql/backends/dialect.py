@@ -1,6 +1,7 @@
 """What differs between engines' SQL, as data. Code asks what a dialect can do, not its name."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -24,6 +25,8 @@ class Dialect:
     text_type: str = "TEXT"
     name_type: str = "VARCHAR(400)"
     time_type: str = "TIMESTAMP"
+    #: A pattern for the types that hold an instant, as opposed to a wall clock's reading.
+    zoned_types: str = "(?i).* with time zone|datetimeoffset.*"
     quotes: tuple[str, str] = ('"', '"')
     float_literal: str = "{}"
     text_literal: str = "'{}'"
@@ -96,6 +99,10 @@ class Dialect:
         if step := self.float_by_way_of.get(sql_type):
             sql = f"CAST({sql} AS {step})"
         return f"CAST({sql} AS {self.float_type})"
+
+    def is_zoned(self, sql_type: str) -> bool:
+        """Whether a type holds an instant."""
+        return re.fullmatch(self.zoned_types, sql_type) is not None
 
     def printed_query(self, select: str) -> str:
         """A query as a client reads it rightly from a file."""

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from kmeans_sql.cli import fitting, history, models, nightly, procedures  # noqa: F401 (they add commands)
+from kmeans_sql.cli import answers, fitting, history, models, nightly, procedures  # noqa: F401 (they add commands)
 from kmeans_sql.cli.session import cli
 from kmeans_sql.errors import InputError, KMeansError
 

@@ -8,16 +8,23 @@ import click
 from kmeans_sql.cli.options import (
     as_of_option,
     file_options,
+    model_option,
     model_options,
     publishing_options,
     reading_options,
     timeout_option,
 )
-from kmeans_sql.cli.printing import describe_result, saved_files, table
 from kmeans_sql.cli.session import Session, cli, with_session
 from kmeans_sql.database import MAX_SHOWN_ROWS, SHOWN_ROWS, Database
 from kmeans_sql.options import CHOOSE_K_GROUPS
 from kmeans_sql.results import Result
+from kmeans_sql.results.printing import (
+    describe_choice,
+    describe_explanation,
+    describe_result,
+    saved_files,
+)
+from kmeans_sql.results.text import table
 
 
 @cli.command()
@@ -68,6 +75,9 @@ def demo(session: Session) -> None:
     metavar="DATE|today",
     help="Count recency from this day, and ignore later orders. Default: the latest purchase.",
 )
+@click.option("--window", metavar="365d", help="Count orders and spend over only so many days.")
+@click.option("--timezone", metavar="NAME", help="Where a day begins. Default: the session's zone.")
+@model_option("col_weight")
 @click.option("--k", metavar="N|auto", help="The number of segments. Default 4.")
 @click.option(
     "--model", metavar="NAME", help="The model's name. Default: TABLE_rfm, or rfm for a query."
@@ -117,8 +127,6 @@ def choose_k(session: Session, **options: Any) -> None:
     Example:
       kmeans-sql choose-k --table PERFIL --cols QTD_PEDIDOS,QTD_GASTA --k 2-10
     """
-    from kmeans_sql.cli.printing import describe_choice
-
     with session.for_rows(options["file"]).connect(read_only=True) as db:
         choice = db.choose_k(**options)
     session.show(choice.to_dict(), describe_choice(choice) + saved_files(options), choice.warnings)
@@ -143,8 +151,6 @@ def explain(session: Session, **options: Any) -> None:
     Example:
       kmeans-sql explain --table PERFIL --cols QTD_PEDIDOS,QTD_GASTA --k 3 --init first
     """
-    from kmeans_sql.cli.printing import describe_explanation
-
     with session.for_rows(options["file"]).connect(read_only=True) as db:
         explanation = db.explain(**options)
     text = describe_explanation(explanation, rows=not options["export"])

@@ -12,14 +12,14 @@ from kmeans_sql.cli.options import (
     stacked,
     timeout_option,
 )
-from kmeans_sql.cli.printing import (
+from kmeans_sql.cli.session import Session, cli, with_session
+from kmeans_sql.results.printing import (
     describe_moves,
     describe_result,
     describe_shares,
     destinations,
-    table,
 )
-from kmeans_sql.cli.session import Session, cli, with_session
+from kmeans_sql.results.text import table
 
 answer_options = stacked(
     click.option("--output", metavar="T", help="The table to write the keys to."),

@@ -2,15 +2,15 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from kmeans_sql.cli.options import timeout_option
-from kmeans_sql.cli.printing import describe_clusters, shown, table
 from kmeans_sql.cli.session import Session, cli, with_session
 from kmeans_sql.errors import InputError
-from kmeans_sql.options import as_typed, flag
+from kmeans_sql.options import Definition, as_typed, flag
+from kmeans_sql.results.printing import describe_clusters
+from kmeans_sql.results.text import shown, table
 
 if TYPE_CHECKING:
     from kmeans_sql.results import StoredModel, VersionEntry
@@ -189,7 +189,7 @@ def _describe(model: "StoredModel") -> str:
     options = (f"{flag(name)} {as_typed(value)}" for name, value in model.definition.items())
     return "\n".join(
         [
-            describe_clusters(model.clusters),
+            describe_clusters(model.clusters, Definition(**model.definition)),
             "",
             f"Options:   {shown(' '.join(options))}",
             f"Key:       {', '.join(model.key) or 'none'}",
@@ -200,22 +200,3 @@ def _describe(model: "StoredModel") -> str:
             f"Tables:    {', '.join(model.tables) or 'none'}",
         ]
     )
-
-
-@cli.command()
-@click.argument("model")
-@click.option("--out", required=True, metavar="FILE.html", help="The file to write.")
-@click.option("--since", metavar="DATE", help="Show sizes and flows from the end of this date.")
-@click.option("--until", metavar="DATE", help="And up to the end of this one. Default: the latest.")
-@timeout_option
-@with_session
-def report(session: Session, **options: Any) -> None:
-    """Describe a model's segments in one offline HTML file.
-
-    \b
-    Example:
-      kmeans-sql report PERFIL --out perfil.html
-    """
-    with session.connect(read_only=True) as db:
-        written = db.report(**options)
-    session.show(written.to_dict(), f"Wrote the report on {written.model} to {written.out}")

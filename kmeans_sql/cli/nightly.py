@@ -14,18 +14,20 @@ from kmeans_sql.cli.options import (
     keep_scaling_option,
     model_options,
     overwrite_option,
+    reference_day_option,
+    rows_options,
     stacked,
     timeout_option,
 )
-from kmeans_sql.cli.printing import (
+from kmeans_sql.cli.session import Session, cli, sql, with_session
+from kmeans_sql.results.printing import (
+    classified,
     describe_moves,
     describe_result,
     describe_shares,
     destinations,
-    shown,
-    table,
 )
-from kmeans_sql.cli.session import Session, cli, sql, with_session
+from kmeans_sql.results.text import shown, table
 
 if TYPE_CHECKING:
     from kmeans_sql.commands.job import JobStep
@@ -40,13 +42,7 @@ night_options = stacked(
     as_of_option,
 )
 scoring_options = stacked(
-    model_options("source", without=("cols", "key")),
-    click.option(
-        "--key", metavar="a,b", help="Copy only this key and the features. Default: every column."
-    ),
-    click.option(
-        "--keep", metavar="a,b", help="Copy these besides the key and the features, and no others."
-    ),
+    rows_options,
     click.option("--soft", is_flag=True, help="Add the membership of each cluster."),
 )
 
@@ -109,6 +105,7 @@ def job(session: Session, file: str, **options: Any) -> None:
 @click.argument("model")
 @click.option("--values", metavar="a=1,b=2", help="One row to classify.")
 @scoring_options
+@reference_day_option
 @file_options
 @export_option
 @click.option("--output", metavar="T", help="The table to write the classified rows to.")
@@ -150,12 +147,11 @@ def sql_predict(session: Session, **options: Any) -> None:
 def _one_row(found: "Prediction") -> str:
     shares = {f"membership_{i}": share for i, share in (found.memberships or {}).items()}
     row = [found.cluster_id, found.cluster_label, found.distance, *shares.values()]
-    return table(["cluster_id", "cluster_label", "distance", *shares], [row])
+    return table(["cluster_id", "cluster_label", "distance", *shares], [row], leading=1)
 
 
 def _rows(found: "Scored", export: str | None) -> str:
-    skipped = f", {shown(found.skipped_rows)} skipped" if found.skipped_rows else ""
     return (
-        f"{describe_shares(found.clusters)}\n\nClassified: {shown(found.rows)} rows{skipped}\n"
+        f"{describe_shares(found.clusters)}\n\n{classified(found)}\n"
         f"Wrote:      {destinations(found.output, export)}"
     )

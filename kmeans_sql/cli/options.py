@@ -25,13 +25,19 @@ def stacked(*options: Decorator) -> Decorator:
 def model_options(*groups: Group, without: tuple[str, ...] = ()) -> Decorator:
     """The options of a model's definition: those of some groups, or all."""
     declared = (
-        click.option(
-            flag(name), metavar=option.metavar, help=option.help, multiple=option.repeatable
-        )
+        model_option(name)
         for name, option in OPTIONS.items()
         if (not groups or option.group in groups) and name not in without
     )
     return stacked(*declared)
+
+
+def model_option(name: str) -> Decorator:
+    """One option of a model's definition."""
+    option = OPTIONS[name]
+    return click.option(
+        flag(name), metavar=option.metavar, help=option.help, multiple=option.repeatable
+    )
 
 
 timeout_option = click.option(
@@ -49,6 +55,18 @@ overwrite_option = click.option(
 )
 export_option = click.option(
     "--export", metavar="FILE", help="Save the rows and their clusters as .csv, .xlsx or .parquet."
+)
+rows_options = stacked(
+    model_options("source", without=("cols", "key")),
+    click.option(
+        "--key", metavar="a,b", help="Copy only this key and the features. Default: every column."
+    ),
+    click.option(
+        "--keep", metavar="a,b", help="Copy these besides the key and the features, and no others."
+    ),
+)
+reference_day_option = click.option(
+    "--as-of", metavar="DATE", help="For orders and a model of rfm, count recency from this day."
 )
 reading_options = stacked(
     click.option(

@@ -1,4 +1,4 @@
-"""x"""
+"""Coresets: weighted samples that stand for all the points, so that many starts cost little."""
 
 from dataclasses import dataclass, replace
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from kmeans_sql.backends.dialect import Dialect
 from kmeans_sql.backends.kernel import Center, Centers
+from kmeans_sql.options import metric_power
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,7 @@ class Metric:
     @classmethod
     def named(cls, name: str) -> Self:
         """The metric that --metric names."""
-        kind, _, power = name.partition(":")
-        return cls(float(power or (1 if kind == "manhattan" else 2)), kind == "cosine")
+        return cls(metric_power(name), name == "cosine")
 
     @property
     def euclidean(self) -> bool:

@@ -11,7 +11,7 @@ from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import postponed
 from kmeans_sql.options import FileOptions, Orders, read_options
-from kmeans_sql.parsing import File
+from kmeans_sql.parsing import File, Frame, is_frame
 from kmeans_sql.results import Result
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def saving(
 
 @dataclass(frozen=True)
 class Input:
-    """Where a command finds its rows: in the database, or in a file that was read into memory."""
+    """Where a command finds its rows: in the database, or in memory for a file or a frame."""
 
     engine: Engine
     #: The command's options. For a file, `table` names its rows.
@@ -87,17 +87,22 @@ class Input:
     notes: tuple[str, ...] = ()
 
 
+def table_or_file(table: str | Frame, file: File | Frame) -> tuple[Any, File | Frame | None]:
+    """A frame may be given as either, and is treated as a file is."""
+    return (None, table) if is_frame(table) and file is None else (table, file)
+
+
 @contextmanager
 def open_input(
     engine: Engine,
-    file: File | None,
+    file: File | Frame | None,
     options: Mapping[str, Any],
     export: File | None = None,
-    amount: str | None = None,
+    orders: Orders | None = None,
 ) -> Iterator[Input]:
     """Read any `file` by the reading options, and take those out of `options`.
 
-    `export` is a path that will be written, and `amount` one more column that must be a number.
+    `export` is a path that will be written, and `orders` names an amount and a date.
     """
     options = dict(options)
     reading = FileOptions.take(options)
@@ -105,13 +110,15 @@ def open_input(
         reading.require_file()
         yield Input(engine, options)
         return
-    from kmeans_sql.files.read import open_file
+    from kmeans_sql.files.frames import open_rows
 
-    if options.get("table") or options.get("query"):
+    if options.get("table") is not None or options.get("query"):
         raise InputError("Name the rows with only one of --file, --table and --query.")
     if export is not None and "cols" in options:
         options["keep"] = "*"
-    with open_file(file, reading, engine, _numeric(options, amount), export) as opened:
+    numeric = _numeric(options, orders.amount if orders else None)
+    dates = [orders.date] if orders else []
+    with open_rows(file, reading, engine, numeric, export, dates) as opened:
         yield Input(opened.engine, options | {"table": opened.table}, True, opened.contents.notes)
 
 

@@ -55,5 +55,5 @@ class Export:
         columns = outcome.columns()
         if definition.keep == ("*",):
             columns = output_columns(list(outcome.dataset.source.columns))
-        centres = centroids(DUCKDB, result, datetime.now(UTC))
+        centres = centroids(DUCKDB, result, datetime.now(UTC), headed=True)
         return self.rows(outcome.dataset.engine, outcome.rows(columns), Centres=centres)

@@ -28,7 +28,7 @@ from kmeans_sql.store.runs import logged_run, status_of
 
 _RENEWING = {"rescale", "keep_scaling", "frozen"}
 #: A model with these keys is one of `rfm`.
-_ORDER_COLUMNS = ("customer", "date", "amount", "order")
+_ORDER_KEYS = ("customer", "date", "amount", "order", "window", "timezone")
 
 
 def _switch(value: Any) -> bool:
@@ -135,7 +135,7 @@ def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
         given = {key.replace("-", "_"): value for key, value in keys.items()}
         if len(given) < len(keys):
             raise InputError("An option is given twice, with - and with _. Remove one.")
-        _check_keys(given, [*OPTIONS, *SETTINGS, *FILES, *_ORDER_COLUMNS])
+        _check_keys(given, [*OPTIONS, *SETTINGS, *FILES, *_ORDER_KEYS])
         if given.setdefault("model", name) != name:
             raise InputError("The heading names the model. Remove the key model.")
         orders = _orders(given)
@@ -154,9 +154,9 @@ def _task(name: str, keys: Any, shared: Mapping[str, Any]) -> Task:
 
 
 def _orders(given: Mapping[str, Any]) -> Orders | None:
-    if not given.keys() & set(_ORDER_COLUMNS):
+    if not given.keys() & set(_ORDER_KEYS):
         return None
-    if missing := [name for name in _ORDER_COLUMNS[:3] if name not in given]:
+    if missing := [name for name in _ORDER_KEYS[:3] if name not in given]:
         raise InputError(f"A model of rfm needs customer, date and amount. Add {missing[0]}.")
     # In a job, as_of is the date of one night.
     return Orders.parse({**given, "as_of": None})

@@ -11,7 +11,7 @@ from kmeans_sql.commands.controls import Controls
 from kmeans_sql.data.dataset import Dataset, Renewal, prepare
 from kmeans_sql.data.snapshot import take_snapshot
 from kmeans_sql.data.source import Key, Source
-from kmeans_sql.errors import BusyError
+from kmeans_sql.history.published import changed_error
 from kmeans_sql.options import Definition
 from kmeans_sql.publish.gates import Gates
 from kmeans_sql.publish.moves import Moves
@@ -91,7 +91,7 @@ def night_of(
                 or latest.model.definition != seen.model.definition
                 or (restored and latest.number != seen.number)
             ):
-                raise BusyError(f"Another run has just changed the model {name}. Try again.")
+                raise changed_error(name)
             basis = restored or latest
             stamp = Stamp.after(latest, command, run_log.run_id, controls.as_of)
             stamp = replace(stamp, restores=restored.number if restored else None)

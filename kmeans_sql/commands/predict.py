@@ -1,26 +1,29 @@
 """`predict`: classify rows with a stored model, which is never refitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, Self
 
 from kmeans_sql import names
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
-from kmeans_sql.data.features import Category, Feature, as_number
+from kmeans_sql.data.features import Category, Feature, Time, as_number
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import postponed
 from kmeans_sql.model import Model
-from kmeans_sql.options import FileOptions
-from kmeans_sql.parsing import File
+from kmeans_sql.options import FileOptions, Orders
+from kmeans_sql.parsing import File, Frame
 from kmeans_sql.publish.outcome import read_sizes
 from kmeans_sql.publish.plan import AnswerTable
 from kmeans_sql.publish.scoring import Scoring, count_unseen, describe_unseen
 from kmeans_sql.publish.tables import Output, describe_withheld
 from kmeans_sql.results import Prediction, Scored, Share
-from kmeans_sql.store.layout import Layout, features_on
+from kmeans_sql.rfm.orders import OrderTable
+from kmeans_sql.store.layout import features_on
 from kmeans_sql.store.models import Store
 from kmeans_sql.store.versions import Version
 
@@ -34,6 +37,8 @@ class Rows:
     where: str | None = None
     key: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    #: For orders, the day from which recency counts.
+    as_of: date | None = None
 
     def find(self, engine: Engine, model: Model) -> Source:
         """Look the rows up. With no table or query, they are those that the model is fitted on."""
@@ -57,16 +62,77 @@ class Request:
     """A stored model, and the rows to classify with it."""
 
     store: Store
-    model: Model
+    version: Version
     rows: Rows
-    soft: bool
-    #: Read with the model, since the rows may be classified on another connection.
-    layout: Layout
+    soft: bool = False
 
-    @classmethod
-    def of(cls, store: Store, version: Version, rows: Rows, soft: bool) -> Self:
-        """Make a request to a version's model."""
-        return cls(store, version.usable().model, rows, soft, version.layout)
+    @property
+    def model(self) -> Model:
+        """The version's model."""
+        return self.version.model
+
+    def source(self, engine: Engine) -> Source:
+        """Look the rows up. Orders, for a model of `rfm`, are summed up by customer."""
+        source = self.rows.find(engine, self.model)
+        orders = self.model.orders
+        given = self.rows.table or self.rows.query
+        summed = all(names.find(name, source.columns) for name in self.model.definition.cols)
+        if orders and not summed and given and names.find(orders.customer, source.columns):
+            return self._customers(engine, orders)
+        if self.rows.as_of:
+            raise InputError("--as-of is for a model of rfm, with orders in --table. Leave it out.")
+        return source
+
+    def _customers(self, engine: Engine, own: Orders) -> Source:
+        rows = self.rows
+        zone = own.timezone or self.version.layout.context.settings.get("TimeZone")
+        orders = replace(own, table=rows.table, query=rows.query, where=rows.where or own.where)
+        table = OrderTable.find(engine, replace(orders, timezone=zone))
+        day = rows.as_of or (self.version.entry.as_of if self.version.entry.as_of_given else None)
+        with engine.transaction():
+            table.check_dates()
+            latest = table.latest() if day is None and own.as_of is None else None
+        if latest and (engine is not self.store.engine or orders != own):
+            # The latest of a few customers' orders is not the shop's, and all would seem recent.
+            with suppress(InputError):
+                shop = OrderTable.find(self.store.engine, replace(own, timezone=zone))
+                with shop.engine.transaction():
+                    day = max(latest, shop.latest() or latest)
+        return Source.find(engine, None, table.customers(day and engine.dialect.literal(day)))
+
+    @contextmanager
+    def transaction(self, engine: Engine, source: Source) -> Iterator[None]:
+        """A transaction in which days begin where they did for the fit."""
+        with engine.transaction(source.whole):
+            if engine is self.store.engine:
+                engine.use_settings(self.version.layout.context.settings)
+            yield
+
+    @contextmanager
+    def opened(
+        self,
+        file: File | Frame | None,
+        reading: FileOptions,
+        output: str | None = None,
+        export: File | None = None,
+    ) -> Iterator[tuple[Engine, Self, tuple[str, ...]]]:
+        """The engine that holds the rows, the request there, and any notes on a file of them."""
+        if file is None:
+            yield self.store.engine, self, ()
+            return
+        from kmeans_sql.files.frames import open_rows
+
+        if output:
+            raise InputError(
+                "The rows of --file go to --export. For a table, `load` the file first."
+            )
+        orders = self.model.orders
+        numeric = [feature.column for feature in self.model.features if not feature.is_text]
+        numeric += [orders.amount] if orders else []
+        dates = [orders.date] if orders else []
+        with open_rows(file, reading, self.store.engine, numeric, export, dates) as opened:
+            rows = replace(self.rows, table=opened.table)
+            yield opened.engine, replace(self, rows=rows), opened.contents.notes
 
     def scoring(self, engine: Engine, source: Source) -> Scoring:
         """Plan the scoring of a source. `engine` holds it, and need not be the store's."""
@@ -75,7 +141,7 @@ class Request:
         # Where rows have the weight, one that lacks it gets no cluster, as in the clusters table.
         weight = source.weight(model.definition)
         reader = Reader(engine.dialect, source.relation, features, weight, model.metric.unit_length)
-        key = self.layout.key
+        key = self.version.layout.key
         cols = [f.column for f in features]
         return Scoring(model, reader, self.rows.copied(source, key, cols), self.soft)
 
@@ -83,28 +149,8 @@ class Request:
 def predict_sql(request: Request) -> str:
     """A SELECT that classifies the rows, with the centres in it."""
     engine = request.store.engine
-    source = request.rows.find(engine, request.model).portable(engine.dialect)
+    source = request.source(engine).portable(engine.dialect)
     return engine.dialect.printed_query(engine.standalone(request.scoring(engine, source).rows()))
-
-
-def predict_file(
-    request: Request,
-    file: File,
-    reading: FileOptions,
-    output: str | None,
-    export: File | None,
-    controls: Controls,
-) -> Scored:
-    """Classify a file's rows in memory. Only the model comes from the database."""
-    from kmeans_sql.files.read import open_file
-
-    if output:
-        raise InputError("The rows of --file go to --export. For a table, `load` the file first.")
-    numeric = [feature.column for feature in request.model.features if not feature.is_text]
-    with open_file(file, reading, request.store.engine, numeric, export) as opened:
-        request = replace(request, rows=replace(request.rows, table=opened.table))
-        scored = predict_rows(opened.engine, request, None, export, controls)
-    return replace(scored, warnings=(*opened.contents.notes, *scored.warnings))
 
 
 def predict_rows(
@@ -114,7 +160,7 @@ def predict_rows(
     store = request.store
     model = request.model
     saved = None
-    source = request.rows.find(engine, model)
+    source = request.source(engine)
     scoring = request.scoring(engine, source)
     wanted = AnswerTable.named(store, model, output, controls.schema) if output else None
     with postponed() as place:
@@ -123,9 +169,7 @@ def predict_rows(
 
             saved = Export(export, store.engine, place)
             saved.check_source(engine, source.relation)
-        with engine.transaction(source.whole):
-            if engine is store.engine:
-                engine.use_settings(request.layout.context.settings)
+        with request.transaction(engine, source):
             target = wanted.plan("scored", source, controls.replace) if wanted else None
             engine.progress(f"Classifying {source}")
             relation = f"({scoring.rows()})"
@@ -176,7 +220,12 @@ def predict_values(
         f.column: dialect.text_type if f.is_text else dialect.float_type for f in model.features
     }
     relation = dialect.relation(types, [list(row.values())])
-    features = [replace(f, type=types[f.column], domain="text") for f in model.features]
+    features = [
+        Feature(f.column, types[f.column], axes=f.axes)
+        if isinstance(f, Time)
+        else replace(f, type=types[f.column], domain="text")
+        for f in model.features
+    ]
     reader = Reader(dialect, relation, features, unit_length=model.metric.unit_length)
     (scored,) = store.engine.read(Scoring(model, reader, list(row), soft).rows())
     cluster_id, label, distance, *shares = scored[len(row) :]
@@ -216,8 +265,8 @@ def _cell(feature: Feature, value: Any) -> str | float | None:
         if not isinstance(feature, Category):
             feature.encode(level)
         return level
-    feature.encode(value)
-    return as_number(value)
+    (encoded,) = feature.encode(value)
+    return encoded if isinstance(feature, Time) else as_number(value)
 
 
 def _level(feature: Feature, value: Any) -> str:

@@ -40,7 +40,9 @@ def export_model(
     version = store.earlier(latest, number) if number else latest.usable()
     document = to_document(version, store.schema)
     with replacing(path) as draft:
-        draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        draft.write_text(
+            json.dumps(document, indent=2, ensure_ascii=False, default=str) + "\n", "utf-8"
+        )
     left_out = "The model's SQL names a server or a password, so the file has no source."
     warnings = () if document["source"] else (f"{left_out} Import it with --table or --query.",)
     return Exported(version.model.name, version.number, str(path), warnings)

@@ -21,7 +21,7 @@ _FIXED = {"cols": COLUMNS, "log": COLUMNS[1:]}
 
 def parse_rfm(options: Mapping[str, Any]) -> Definition:
     """Read the options of `rfm` that it shares with `run`. The source is still the orders."""
-    for name in (*_FIXED, "key"):
+    for name in (*_FIXED, "key", "exclude"):
         if name in options:
             raise InputError(f"rfm sets {name} itself. Leave it out, or use run with --query.")
     given = Definition.parse({**options, **_FIXED})

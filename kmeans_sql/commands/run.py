@@ -11,7 +11,9 @@ from kmeans_sql.cluster.fit import Fitting, Start
 from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.commands.controls import Controls
 from kmeans_sql.commands.upgrade import open_for_writing
-from kmeans_sql.data.dataset import check_columns, prepare
+from kmeans_sql.data.columns import check_columns, expand, passed_over
+from kmeans_sql.data.dataset import prepare
+from kmeans_sql.data.doubts import doubts, lone_clusters
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
@@ -33,17 +35,17 @@ from kmeans_sql.store.versions import Stamp
 Producer = Callable[[Source, Definition, Model | None], Outcome]
 
 
-def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
+def run(engine: Engine, given: Definition, controls: Controls) -> Result:
     """Fit a model, and publish it unless the controls say otherwise."""
     started = time.perf_counter()
-    source, definition = look_up(engine, definition)
+    source, definition = look_up(engine, given)
     require_k(definition)
     if controls.orders and controls.as_of:
         source = customers_on(engine, controls.orders, controls.as_of)
     name = definition.model or (source.table.name if source.table else None)
     if controls.no_write:
         with engine.transaction(source.whole):
-            outcome = _fit(engine, name or "query", controls, source, definition, None)
+            outcome = _fit(engine, name or "query", given, controls, source, definition, None)
             result = build_result(outcome, None, started)
             if not controls.force:
                 Gates(engine, definition).enforce(result, Moves())
@@ -52,7 +54,7 @@ def run(engine: Engine, definition: Definition, controls: Controls) -> Result:
         return result
     if name is None:
         raise InputError("--query needs --model, to name the tables that it writes.")
-    fit = partial(_fit, engine, name, controls)
+    fit = partial(_fit, engine, name, given, controls)
     result = define(engine, source, replace(definition, model=name), controls, "run", fit)
     return replace(result, seconds=time.perf_counter() - started)
 
@@ -120,11 +122,11 @@ def _dated_by_orders(stamp: Stamp, model: Model) -> Stamp:
 
 
 def look_up(engine: Engine, definition: Definition) -> tuple[Source, Definition]:
-    """Find the source and spell the definition's names. No row is read."""
+    """Find the source and spell the definition's names."""
     source = Source.find(engine, definition.table, definition.query, definition.where)
     k = len(definition.centers) or definition.k
-    definition = source.resolve(replace(definition, k=k))
-    check_columns(source, definition)
+    definition = source.resolve(expand(engine, source, replace(definition, k=k)))
+    check_columns(engine.dialect, source, definition)
     check_size(k if isinstance(k, int) else 1, len(definition.cols))
     return source, resolve_numbering(definition, k if isinstance(k, int) else None)
 
@@ -150,6 +152,7 @@ def begin_fit(
 def _fit(
     engine: Engine,
     name: str,
+    given: Definition,
     controls: Controls,
     source: Source,
     definition: Definition,
@@ -162,7 +165,14 @@ def _fit(
     orders = controls.orders
     if not orders and previous and share_source(definition, previous.definition):
         orders = previous.orders
-    return Outcome(dataset, name_segments(engine, replace(model, orders=orders)), fit, warnings)
+    model = name_segments(engine, replace(model, orders=orders))
+    sizes = {} if definition.weight else dict(zip(model.ids, fit.weights, strict=True))
+    warnings += (
+        *passed_over(engine.dialect, source, given, dataset.key.columns),
+        *(() if orders else doubts(dataset, definition)),
+        *lone_clusters([label for i, label in enumerate(model.labels, 1) if sizes.get(i) == 1]),
+    )
+    return Outcome(dataset, model, fit, warnings)
 
 
 def inherit(

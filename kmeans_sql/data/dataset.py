@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from kmeans_sql.backends.catalog import Column
 from kmeans_sql.backends.engine import Engine
-from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal, axes_of
+from kmeans_sql.data.columns import check_columns
+from kmeans_sql.data.features import Axis, Category, Feature, Log, Ordinal, axes_of, on_a_line
 from kmeans_sql.data.points import Points
 from kmeans_sql.data.scaling import Statistics, measure_columns, scale
 from kmeans_sql.data.snapshot import Snapshot, read_as
@@ -46,7 +47,7 @@ def prepare(
     renew: Renewal = "categories",
 ) -> Dataset:
     """Read the source for a fit of up to k clusters, and `renew` any `stored` features."""
-    check_columns(source, definition)
+    check_columns(engine.dialect, source, definition)
     check_size(k, len(definition.cols))
     engine.progress(f"Reading {source}")
     source, key = open_source(engine, source, definition)
@@ -67,7 +68,7 @@ def prepare(
     dataset = Dataset(engine, source, key, reader, statistics.rows, statistics)
     if not statistics.point_rows:
         raise dataset.too_few_points(k, 0)
-    scaled = scale(engine, reader, statistics, definition.scale, stored, renew == "descriptions")
+    scaled = scale(engine, reader, statistics, definition, stored, renew == "descriptions")
     return dataset.with_features(scaled)
 
 
@@ -76,24 +77,6 @@ def _fillable(features: list[Feature], definition: Definition) -> list[Feature]:
     if definition.missing != "mean":
         return features
     return [replace(f, axes=tuple(replace(a, fill=0.0) for a in f.axes)) for f in features]
-
-
-def check_columns(source: Source, definition: Definition) -> None:
-    """Refuse every bad column that shows without reading a row."""
-    special = [*definition.log, *definition.categorical, *definition.ordinal]
-    for name in special:
-        if name not in definition.cols:
-            raise InputError(f"{name} is not in --cols. Add it there too.")
-        if special.count(name) > 1:
-            raise InputError(f"Give {name} to only one of --log, --categorical and --ordinal.")
-    for column in map(source.column, definition.cols):
-        if column.kind != "number" and column.name not in special[len(definition.log) :]:
-            raise InputError(
-                f"{column.name} is {column.type}, not a number. Leave it out of --cols, or "
-                "name it in --categorical or --ordinal as well."
-            )
-    if definition.weight and (weight := source.column(definition.weight)).kind != "number":
-        raise InputError(f"--weight needs a number, but {weight.name} is {weight.type}.")
 
 
 def encode(engine: Engine, source: Source, definition: Definition) -> list[Feature]:
@@ -107,9 +90,10 @@ def encode(engine: Engine, source: Source, definition: Definition) -> list[Featu
         elif column.name in definition.ordinal:
             levels = definition.ordinal[column.name]
             features.append(Ordinal(column.name, column.type, levels, domain=column.kind))
+        elif column.name in definition.log:
+            features.append(Log(column.name, column.type, domain=column.kind))
         else:
-            kind = Log if column.name in definition.log else Feature
-            features.append(kind(column.name, column.type, domain=column.kind))
+            features += filter(None, [on_a_line(engine.dialect, column)])
     return features
 
 

@@ -1,8 +1,10 @@
 """Features: how a column becomes coordinates in SQL, and how a centre is read back."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -13,6 +15,13 @@ from kmeans_sql.errors import InputError
 #: Subtracted where no shift is needed. It turns values whose products would underflow, which is
 #: an error on PostgreSQL, into one harmless value, and changes no other.
 TINY = 1e-100
+#: A centre's value in one column, in the user's terms.
+Shown = float | str | date | timedelta
+_EPOCH = datetime(1970, 1, 1)
+_DAY = timedelta(days=1)
+_LENGTH = re.compile(
+    r"(?:(?P<days>-?[\d.]+) ?(?:d|days?),? ?)?(?:(?P<hours>\d+):(?P<minutes>\d+):(?P<seconds>[\d.]+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,9 @@ class Feature:
 
     kind: ClassVar[str] = "number"
     is_text: ClassVar[bool] = False
+    #: What its column must hold, and the words for a centre below the average and above it.
+    needs: ClassVar[str] = "a number"
+    sides: ClassVar[tuple[str, str]] = ("low", "high")
 
     column: str
     type: str
@@ -58,6 +70,11 @@ class Feature:
     axes: tuple[Axis, ...] = (Axis(),)
     #: What the levels are compared as. It follows from the column, and is not stored.
     domain: Kind = "text"
+
+    @classmethod
+    def takes(cls, column: Column) -> bool:
+        """Whether a feature of this kind can be read from the column."""
+        return cls.is_text or column.kind == "number"
 
     def on(self, column: Column) -> "Feature":
         """The same feature, read from a column that may have another spelling or type."""
@@ -86,11 +103,19 @@ class Feature:
 
     def values(self, dialect: Dialect, column: str) -> list[str]:
         """The unscaled value on each axis, from the SQL of the column."""
-        return [dialect.as_float(column, self.type)]
+        return [self.plain(dialect, column)]
+
+    def plain(self, dialect: Dialect, column: str) -> str:
+        """The column as a float, before any logarithm."""
+        return dialect.as_float(column, self.type)
+
+    def decode_sql(self, dialect: Dialect, value: str) -> str:
+        """SQL for a centre in the column's own type, from its `plain` figure."""
+        return value
 
     def present(self, dialect: Dialect, column: str) -> str:
         """The condition that the column has a usable value."""
-        return dialect.macro("is_finite", dialect.as_float(column, self.type))
+        return dialect.macro("is_finite", self.plain(dialect, column))
 
     def invalid(self, dialect: Dialect, column: str) -> str | None:
         """The condition that a value is there but cannot be encoded, if that can happen."""
@@ -103,7 +128,7 @@ class Feature:
             raise InputError(f"{self.column} takes a number, not {value!r}.")
         return [number]
 
-    def decode(self, values: Sequence[float]) -> float | str:
+    def decode(self, values: Sequence[float]) -> Shown:
         """A centre's unscaled values in the user's terms."""
         return values[0]
 
@@ -115,7 +140,7 @@ class Feature:
     @staticmethod
     def from_dict(stored: dict[str, Any], domain: Kind) -> "Feature":
         """Read a feature as a model stores it."""
-        kind = {k.kind: k for k in (Feature, Log, Ordinal, Category)}[stored["kind"]]
+        kind = {kind.kind: kind for kind in _KINDS}[stored["kind"]]
         # SQL writes a whole float without its point.
         figures = (
             {n: float(x) for n, x in axis.items() if x is not None} for axis in stored["axes"]
@@ -147,6 +172,93 @@ class Log(Feature):
 
     def decode(self, values: Sequence[float]) -> float:
         return math.expm1(values[0])
+
+
+class Time(Feature):
+    """A position on a line of days."""
+
+    def plain(self, dialect: Dialect, column: str) -> str:
+        return dialect.macro("as_days", column, self.type)
+
+    def decode_sql(self, dialect: Dialect, value: str) -> str:
+        return dialect.macro("from_days", value, self.kind)
+
+
+class Interval(Time):
+    """A length of time."""
+
+    kind = "interval"
+    needs = "an interval"
+    sides = ("short", "long")
+
+    @classmethod
+    def takes(cls, column: Column) -> bool:
+        return column.is_interval
+
+    def encode(self, value: Any) -> list[float]:
+        found = _LENGTH.fullmatch(str(value).strip())
+        parts = {
+            unit: as_number(n) for unit, n in (found.groupdict() if found else {}).items() if n
+        }
+        if not parts or not abs(sum(parts.values())) < 1e9:
+            raise InputError(f"{self.column} takes a length such as 3d or 1:30:00, not {value!r}.")
+        return [timedelta(**parts) / _DAY]
+
+    def decode(self, values: Sequence[float]) -> timedelta:
+        return _length(values[0])
+
+
+class Timestamp(Time):
+    """A wall clock's reading. One with a time zone is read in UTC."""
+
+    kind = "timestamp"
+    needs = "a date or a timestamp"
+    sides = ("early", "late")
+
+    @classmethod
+    def takes(cls, column: Column) -> bool:
+        return column.is_moment
+
+    def encode(self, value: Any) -> list[float]:
+        try:
+            moment = datetime.fromisoformat(str(value))
+        except ValueError:
+            example = "2024-12-31 or 2024-12-31 18:30"
+            raise InputError(f"{self.column} takes {example}, not {value!r}.") from None
+        return [(moment - _EPOCH.replace(tzinfo=UTC if moment.tzinfo else None)) / _DAY]
+
+    def decode(self, values: Sequence[float]) -> date:
+        return self._moment(_length(values[0]))
+
+    def _moment(self, since: timedelta) -> datetime:
+        try:
+            return _EPOCH + since
+        except OverflowError:
+            raise InputError(
+                f"{self.column} has dates outside the years 1 to 9999. Filter them out with --where."
+            ) from None
+
+
+class Instant(Timestamp):
+    """A timestamp with a time zone."""
+
+    kind = "instant"
+
+    def decode(self, values: Sequence[float]) -> date:
+        return self._moment(_length(values[0])).replace(tzinfo=UTC)
+
+
+class Date(Timestamp):
+    """A day. A centre is shown as the nearest."""
+
+    kind = "date"
+
+    def decode(self, values: Sequence[float]) -> date:
+        return self._moment(timedelta(math.floor(values[0] + 0.5))).date()
+
+
+def _length(days: float) -> timedelta:
+    return timedelta(milliseconds=math.floor(days * 86_400_000 + 0.5))
 
 
 class Ordinal(Feature):
@@ -197,6 +309,18 @@ class Category(Feature):
         return max(zip(values, self.levels, strict=True), key=lambda pair: round(pair[0], 9))[1]
 
 
+_KINDS = (Feature, Log, Interval, Timestamp, Instant, Date, Ordinal, Category)
+
+
+def on_a_line(dialect: Dialect, column: Column) -> Feature | None:
+    """The plain feature of a column of numbers, dates, timestamps or intervals."""
+    moment = Instant if dialect.is_zoned(column.type) else Timestamp
+    for kind in (Feature, Interval, Date if column.type.lower() == "date" else moment):
+        if kind.takes(column):
+            return kind(column.name, column.type, domain=column.kind)
+    return None
+
+
 def axes_of(features: Sequence[Feature]) -> list[Axis]:
     """The axes of all the features, in the order of a point's coordinates."""
     return [axis for feature in features for axis in feature.axes]
@@ -231,7 +355,7 @@ def unscaled(features: Sequence[Feature], point: Sequence[float]) -> list[list[f
     return [[axis.value(next(coordinates)) for axis in feature.axes] for feature in features]
 
 
-def from_point(features: Sequence[Feature], point: Sequence[float]) -> dict[str, float | str]:
+def from_point(features: Sequence[Feature], point: Sequence[float]) -> dict[str, Shown]:
     """A point in the user's terms, by column."""
     pairs = zip(features, unscaled(features, point), strict=True)
     return {feature.column: feature.decode(values) for feature, values in pairs}

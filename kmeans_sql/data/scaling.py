@@ -8,6 +8,7 @@ from kmeans_sql.backends.engine import Engine, Row
 from kmeans_sql.data.features import TINY, Axis, Category, Feature, axes_of, with_axes
 from kmeans_sql.data.points import Points, Reader
 from kmeans_sql.errors import InputError
+from kmeans_sql.options import Definition, metric_power
 
 MAX_VALUE = 1e100
 #: A scan has five figures for each axis, and PostgreSQL selects at most 1,664.
@@ -113,7 +114,7 @@ def scale(
     engine: Engine,
     reader: Reader,
     statistics: Statistics,
-    method: str,
+    definition: Definition,
     stored: Sequence[Feature] = (),
     keep_scaling: bool = False,
 ) -> tuple[Feature, ...]:
@@ -136,7 +137,7 @@ def scale(
         for axis, spread in zip(axes, statistics.spreads, strict=True)
     ]
     plain = replace(reader, features=with_axes(reader.features, unscaled))
-    sql = scaling_sql(plain, statistics.point_rows, method, spreads, earlier, keep_scaling)
+    sql = scaling_sql(plain, statistics.point_rows, definition, spreads, earlier, keep_scaling)
     scaled = [
         Axis(shift, unit, mean, deviation, None if axis.fill is None else fill)
         for axis, (_, shift, unit, mean, deviation, fill, _) in zip(
@@ -147,7 +148,12 @@ def scale(
 
 
 def scaling_sql(
-    unscaled: Reader, rows: int, method: str, spreads: str, stored: str, keep_scaling: bool
+    unscaled: Reader,
+    rows: int,
+    definition: Definition,
+    spreads: str,
+    stored: str,
+    keep_scaling: bool,
 ) -> str:
     """The query of `scaling`, over relations of today's `spreads` and the `stored` axes.
 
@@ -158,8 +164,11 @@ def scaling_sql(
     categories = [i for i, owner in enumerate(owners, 1) if isinstance(owner, Category)]
     numeric = [i for i, owner in enumerate(owners, 1) if not isinstance(owner, Category)]
     quartiles = ""
-    if not numeric or keep_scaling:
-        method = "none"
+    method = definition.scale if numeric and not keep_scaling else "none"
+    # A distance adds up powers of differences, so n copies of an axis stretch it by a root of n.
+    weights = [definition.col_weight.get(owner.column, 1) for owner in owners]
+    root = 1 / metric_power(definition.metric)
+    stretches = [dialect.number(weight**root) for weight in weights]
     if method == "robust":
         reader = replace(unscaled, unit_length=False)
         points = Points(reader.points(), rows, reader.weight is not None)
@@ -172,6 +181,7 @@ def scaling_sql(
         quartiles=quartiles,
         categories=categories,
         numeric=numeric,
+        stretches=stretches if definition.col_weight else None,
         angles=unscaled.unit_length,
         keep_scaling=keep_scaling,
         category_scale=Category.SCALE,

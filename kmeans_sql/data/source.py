@@ -83,10 +83,17 @@ class Source:
             key=self.spell(definition.key),
             keep=("*",) if "*" in definition.keep else self.spell(definition.keep),
             weight=definition.weight and self.column(definition.weight).name,
+            col_weight={self.column(name).name: w for name, w in definition.col_weight.items()},
             log=self.spell(definition.log),
             categorical=self.spell(definition.categorical),
             ordinal={self.column(name).name: ranks for name, ranks in definition.ordinal.items()},
         )
+
+    def primary_key(self, engine: Engine) -> tuple[str, ...]:
+        """The primary key of the table, if it has one that may be read."""
+        table = self.table
+        primary = engine.primary_key(table) if table and not table.is_view else ()
+        return primary if set(primary) <= set(self.columns) else ()
 
     def kept(self, definition: Definition) -> tuple[str, ...]:
         """The columns that --keep copies."""
@@ -135,9 +142,7 @@ class Key:
 def open_source(engine: Engine, source: Source, definition: Definition) -> tuple[Source, Key]:
     """Hold the source still, and find its key: given, primary, or a unique first column."""
     table = source.table
-    primary = engine.primary_key(table) if table and not table.is_view else ()
-    if not set(primary) <= set(source.columns):
-        primary = ()
+    primary = source.primary_key(engine)
     used = (*definition.cols, *filter(None, [definition.weight]))
     first = next(iter(source.columns.values()))
     key = definition.key or primary

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -72,7 +73,7 @@ def write_file(
     suffix = path.suffix.lower()
     if is_workbook(path):
         write_workbook(
-            path, [_sheet(connection, name, query) for name, query in queries.items()], place
+            path, [query_sheet(connection, name, query) for name, query in queries.items()], place
         )
         return []
     query = next(iter(queries.values()))
@@ -91,7 +92,8 @@ def write_file(
     return notes
 
 
-def _sheet(connection: duckdb.DuckDBPyConnection, name: str, query: str) -> Sheet:
+def query_sheet(connection: duckdb.DuckDBPyConnection, name: str, query: str) -> Sheet:
+    """A query's rows, which are fetched as they are written."""
     columns = column_types(connection, query)
     check_size(count_rows(connection, query), len(columns))
     values = ", ".join(_cell(identifier(column), kind) for column, kind in columns.items())
@@ -140,7 +142,15 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def write_workbook(path: Path, sheets: Iterable[Sheet], place: Replacing = replacing) -> None:
-    """Write the sheets row by row, so that memory does not grow with their size."""
+    """Write a workbook of plain tables."""
+    with new_workbook(path, place) as workbook:
+        for sheet in sheets:
+            write_sheet(workbook, sheet)
+
+
+@contextmanager
+def new_workbook(path: Path, place: Replacing) -> Iterator[Any]:
+    """A workbook whose sheets are written row by row, so that memory does not grow with them."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -148,13 +158,13 @@ def write_workbook(path: Path, sheets: Iterable[Sheet], place: Replacing = repla
         settings = {"constant_memory": True, "tmpdir": str(draft.parent), "use_zip64": True}
         try:
             with Workbook(str(draft), settings) as workbook:
-                for sheet in sheets:
-                    _write_sheet(workbook, sheet)
+                yield workbook
         except FileCreateError as error:
             raise OSError(str(error)) from error
 
 
-def _write_sheet(workbook: Any, sheet: Sheet) -> None:
+def write_sheet(workbook: Any, sheet: Sheet) -> Any:
+    """Add a plain table to a workbook, and return its worksheet."""
     check_size(0, len(sheet.columns))
     page = workbook.add_worksheet(re.sub(r"[\[\]:*?/\\]", "_", sheet.name)[:31].strip("'"))
     heading = workbook.add_format({"bold": True, "bottom": 1})
@@ -175,7 +185,7 @@ def _write_sheet(workbook: Any, sheet: Sheet) -> None:
                 page.write_boolean(row, column, value, style)
             elif _is_excel_number(value):
                 page.write_number(row, column, value, style)
-            elif isinstance(value, date) and _is_excel_date(value):
+            elif isinstance(value, date) and is_excel_date(value):
                 has_time = isinstance(value, datetime)
                 page.write_datetime(row, column, value, moment if has_time else day)
                 widths[column] = max(widths[column], 19 if has_time else 10)
@@ -192,6 +202,7 @@ def _write_sheet(workbook: Any, sheet: Sheet) -> None:
     for column, width in enumerate(widths):
         page.set_column(column, column, min(width, 60) + 2)
     page.freeze_panes(1, 0)
+    return page
 
 
 def _is_excel_number(value: object) -> bool:
@@ -203,6 +214,7 @@ def _is_excel_number(value: object) -> bool:
     return False
 
 
-def _is_excel_date(value: date) -> bool:
+def is_excel_date(value: date) -> bool:
+    """Whether Excel can hold the date or time."""
     naive = getattr(value, "tzinfo", None) is None
     return naive and (value.year, value.month, value.day) >= _FIRST_DAY

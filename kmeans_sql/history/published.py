@@ -11,6 +11,11 @@ from kmeans_sql.store.models import Store
 from kmeans_sql.store.versions import Version
 
 
+def changed_error(name: str) -> BusyError:
+    """The error for a model that is no longer the one that was looked up."""
+    return BusyError(f"Another run has just changed the model {name}. Try again.")
+
+
 @contextmanager
 def published_state(store: Store, seen: Version) -> Iterator[tuple[Version, dict[str, Output]]]:
     """A transaction, with the latest version of a model that was `seen` and its tables by role."""
@@ -32,4 +37,4 @@ def published_state(store: Store, seen: Version) -> Iterator[tuple[Version, dict
         yield latest, outputs
         # Not every engine reads from a snapshot.
         if len(store.log(name)) > latest.number:
-            raise BusyError(f"Another run has just changed the model {name}. Try again.")
+            raise changed_error(name)

@@ -108,6 +108,7 @@ def compile_refresh(store: Store, latest: Version, keep_scaling: bool) -> Script
         "indented": indenter.indent,
         "tiny": TINY,
         "describe": describe,
+        "words": [describe.wording(model, feature) for feature in model.features],
         "tidy": indenter.tidy,
     }
     place = Place(dialect, store.schema.path)

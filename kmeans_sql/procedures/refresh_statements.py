@@ -15,6 +15,7 @@ from kmeans_sql.data.features import Axis, Feature, axes_of, with_axes
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.scaling import scaling_sql, statistics_sql
 from kmeans_sql.data.snapshot import faults
+from kmeans_sql.options import Definition
 from kmeans_sql.procedures.lloyd import Steps, spelled_kernel
 from kmeans_sql.publish.delta import KINDS, SCORE_KINDS, centroid_kinds, comparison
 from kmeans_sql.publish.gates import refresh_limits, typical_sql
@@ -109,7 +110,7 @@ def fit_statements(
     published = target.layout, target.own_rows("clusters")
     limits = refresh_limits(model.definition)
     statements = {
-        **scaling_statements(stored, model.definition.scale, keep_scaling, spelling),
+        **scaling_statements(stored, model.definition, keep_scaling, spelling),
         "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
         "compress": compress,
@@ -225,7 +226,7 @@ def on_variables(reader: Reader, spelling: str, scaled: bool = True) -> Reader:
 
 
 def scaling_statements(
-    reader: Reader, method: str, keep_scaling: bool, spelling: Any
+    reader: Reader, definition: Definition, keep_scaling: bool, spelling: Any
 ) -> dict[str, str]:
     """The two scans of the column statistics, and the scaling, in a dialect's `spelling`."""
     origins = [spelling.axis.format(name="shift", axis=i + 1) for i in range(len(reader.xs))]
@@ -234,7 +235,7 @@ def scaling_statements(
     return {
         "statistics": statistics_sql(reader),
         "recount": statistics_sql(reader, origins),
-        "scaling": scaling_sql(unscaled, 0, method, *relations, keep_scaling),
+        "scaling": scaling_sql(unscaled, 0, definition, *relations, keep_scaling),
     }
 
 

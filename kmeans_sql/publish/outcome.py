@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from kmeans_sql.cluster.fit import space_for
 from kmeans_sql.cluster.lloyd import Fit
 from kmeans_sql.cluster.tuning import Tuning
 from kmeans_sql.data.dataset import Dataset
+from kmeans_sql.data.features import unscaled
 from kmeans_sql.data.snapshot import Snapshot
 from kmeans_sql.errors import BusyError
 from kmeans_sql.model import Model
@@ -131,10 +132,13 @@ def _medoids(outcome: Outcome) -> dict[int, dict[str, Any]]:
     return {cluster_id: dict(zip(key, values, strict=True)) for cluster_id, *values in rows}
 
 
-def centroids(dialect: Dialect, result: Result, fitted_at: datetime) -> str:
-    """A query for the rows of the centroids table."""
-    features = result.fitted.features
+def centroids(dialect: Dialect, result: Result, fitted_at: datetime, headed: bool = False) -> str:
+    """A query for the rows of the centroids table, or `headed` for people to read."""
+    model = result.fitted
+    features = model.features
     renamed = names.beside((feature.column for feature in features), CENTROID_COLUMNS)
+    if headed:
+        renamed = {name: model.definition.heading(there) for name, there in renamed.items()}
     types = {
         "cluster_id": "INTEGER",
         "cluster_label": dialect.text_type,
@@ -148,14 +152,27 @@ def centroids(dialect: Dialect, result: Result, fitted_at: datetime) -> str:
         "description": dialect.text_type,
     }
     rows: list[list[Value]] = [
-        [c.id, c.label, *c.center.values(), c.size, c.sse, fitted_at, c.description]
+        [c.id, c.label, *_figures(model, c.id), c.size, c.sse, fitted_at, c.description]
         for c in result.clusters
     ]
-    if result.fitted.definition.center == "medoid":
+    if model.definition.center == "medoid":
         types["medoid_key"] = dialect.text_type
         for row, cluster in zip(rows, result.clusters, strict=True):
             row.append(cluster.medoid_key)
-    return dialect.render("typed_rows", types=types, rows=rows)
+    columns = {name: name for name in map(dialect.quote, types)}
+    for feature in features:
+        name = dialect.quote(renamed[feature.column])
+        columns[name] = feature.decode_sql(dialect, name)
+    relation = dialect.relation(types, rows)
+    return dialect.render("select", columns=columns, relation=relation, where=(), fenced=False)
+
+
+def _figures(model: Model, cluster_id: int) -> Iterator[float | str]:
+    """A centre's numbers and levels. A time stays a number of days, for SQL to convert."""
+    values = unscaled(model.features, model.point(cluster_id))
+    for feature, own in zip(model.features, values, strict=True):
+        shown = feature.decode(own)
+        yield shown if isinstance(shown, float | str) else own[0]
 
 
 def read_sizes(engine: Engine, scored: str, weight: str | None = None) -> Sizes:

@@ -110,6 +110,14 @@ def plan_output(
     return Output(store, model, role, table, exists=True, ours=writer is not None)
 
 
+def edited_error(model: str) -> InputError:
+    """The error for a clusters table that does not hold its model's rows."""
+    return InputError(
+        f"The rows of {table_name(model, 'clusters')} have been changed since {model} wrote them. "
+        f"Write them anew with `kmeans-sql refresh {model}`."
+    )
+
+
 def describe_withheld(statements: Sequence[str]) -> list[str]:
     """The warning about the grants that new tables did not get, if there were any."""
     if not statements:

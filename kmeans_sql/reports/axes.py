@@ -8,9 +8,10 @@ from itertools import combinations
 from statistics import fmean
 
 from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from kmeans_sql.data.features import Category, Feature, Log, unscaled
+from kmeans_sql.data.features import Category, Feature, Interval, Log, Timestamp, unscaled
 from kmeans_sql.reports.sample import Sample
 from kmeans_sql.reports.style import shortened
 
@@ -102,12 +103,18 @@ def label_axis(axis: Axis, ruler: Ruler, most: int = 7, slant: bool = False) -> 
         if slant and sum(len(level) for _, level in levels) > 4 * most:
             for label in axis.get_ticklabels():
                 label.set(rotation=35, rotation_mode="anchor", horizontalalignment="right")
+    elif isinstance(feature, Timestamp):
+        # matplotlib counts days from 1970 too.
+        locator = AutoDateLocator(minticks=2, maxticks=max(most - 1, 5))
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(ConciseDateFormatter(locator))
     elif isinstance(feature, Log):
         name += " (log scale)"
         marks = _log_marks(math.expm1(min(places)), math.expm1(max(places)), most)
         axis.set_major_locator(FixedLocator([math.log1p(mark) for mark in marks]))
         axis.set_major_formatter(FuncFormatter(lambda place, _: f"{math.expm1(place):,.10g}"))
     else:
+        name += " (days)" if isinstance(feature, Interval) else ""
         whole = all(abs(p - round(p)) < 1e-9 for group in ruler.points for p in group)
         number_axis(axis, most, whole and max(places) - min(places) >= 1)
     axis.set_label_text(name)

@@ -6,12 +6,11 @@ from datetime import datetime
 
 from kmeans_sql.data.features import axes_of, with_axes
 from kmeans_sql.data.scaling import measure_columns
-from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
 from kmeans_sql.publish.moves import Flows, read_flows
 from kmeans_sql.publish.outcome import read_sizes
 from kmeans_sql.publish.scoring import output_columns
-from kmeans_sql.publish.tables import Output
+from kmeans_sql.publish.tables import Output, edited_error
 from kmeans_sql.reports.sample import Sample, read_scored, sample_model
 from kmeans_sql.store.runs import Run, read_runs, with_versions
 from kmeans_sql.store.versions import Version
@@ -47,10 +46,7 @@ def read_facts(latest: Version, outputs: Mapping[str, Output]) -> Facts:
     sizes = {cluster_id: size.rows for cluster_id, size in counts.items()}
     skipped = sizes.pop(None, 0)
     if sum(sizes.values()) != model.fitted_rows or not set(sizes) <= set(model.ids):
-        raise InputError(
-            f"The rows of {clusters.name} have been changed since {model.name} wrote them. "
-            f"Write them anew with `kmeans-sql refresh {model.name}`."
-        )
+        raise edited_error(model.name)
     names = output_columns(latest.layout.published)
     reader = read_scored(engine.dialect, table, model, names)
     axes = axes_of(model.features)

@@ -4,31 +4,39 @@ from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any
 
 import jinja2
 
 from kmeans_sql import names
-from kmeans_sql.data.features import Category, Feature, unscaled
+from kmeans_sql.data.features import Category, Feature, Timestamp, unscaled
 from kmeans_sql.publish.describe import describe
 from kmeans_sql.reports import style
 from kmeans_sql.reports.facts import MAX_RUNS, Facts, change_of, history_of
+from kmeans_sql.reports.heatmap import Line, lines_of, shade
 from kmeans_sql.reports.sample import Scores
 from kmeans_sql.reports.scatter import scatter
-from kmeans_sql.reports.style import amount, percent, render
+from kmeans_sql.reports.style import render
 from kmeans_sql.reports.timeline import Timeline
+from kmeans_sql.results import Profile
+from kmeans_sql.results.printing import headline
+from kmeans_sql.results.text import amount, percent, rough
 from kmeans_sql.rfm import MEANINGS
 
-#: A card shows at most this many columns, the most telling.
+#: The cards and the heatmap show at most so many of the features, the most telling.
 MAX_TRAITS = 6
+MAX_MAPPED = 30
 #: Deviations from the mean at which a bar is full.
 FULL_BAR = 2.5
 
 
-def page(facts: Facts, timeline: Timeline, scores: Scores) -> str:
+def page(title: str, facts: Facts, profile: Profile, timeline: Timeline, scores: Scores) -> str:
     """Render the report as HTML."""
     model = facts.model
     definition = facts.model.definition
-    noun = "customer" if model.orders else "row"
+    noun = profile.noun
     picture = render(scatter(facts.sample, model.labels), "svg")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kmeans_sql.reports"),
@@ -40,7 +48,8 @@ def page(facts: Facts, timeline: Timeline, scores: Scores) -> str:
     environment.filters.update(
         colour=style.colour,
         glyph=style.glyph,
-        percent=style.percent,
+        percent=percent,
+        shade=shade,
         grouped="{:,}".format,
         counted=lambda count: style.counted(count, noun),
         day=lambda moment: f"{moment.day} {moment:%B %Y}",
@@ -48,13 +57,18 @@ def page(facts: Facts, timeline: Timeline, scores: Scores) -> str:
         moment=lambda moment: f"{moment.day} {moment:%b %Y, %H:%M}",
     )
     return environment.get_template("report.html").render(
+        title=title,
         facts=facts,
+        profile=profile,
+        headline=partial(headline, profile),
+        heatmap=heatmap_of(facts, profile),
         model=model,
         definition=definition,
         table=definition.table and names.split(definition.table, ".")[-1],
         noun=noun,
         meanings=MEANINGS if model.orders else {},
         cards=cards_of(facts),
+        telling=telling(facts, MAX_TRAITS),
         overall=overall_of(facts),
         picture=b64encode(picture).decode(),
         verdicts=verdicts_of(scores.silhouette, scores.davies_bouldin, facts.explained, noun),
@@ -93,12 +107,6 @@ class Card:
     description: str
     traits: Sequence[Trait]
 
-    @property
-    def telling(self) -> list[Trait]:
-        """The traits that set the segment apart most."""
-        strongest = sorted(self.traits, key=lambda trait: -abs(trait.offset))[:MAX_TRAITS]
-        return [trait for trait in self.traits if trait in strongest]
-
 
 @dataclass(frozen=True)
 class Overall:
@@ -111,8 +119,8 @@ class Overall:
     def show(self, values: Sequence[float]) -> str:
         """A centre's values as the reader sees them."""
         value = self.feature.decode(values)
-        if isinstance(value, str):
-            return value
+        if not isinstance(value, float):
+            return value if isinstance(value, str) else rough(value, self.deviations[0])
         if self.feature.kind == "log":
             return amount(value)
         # What is left of a zero after scaling and averaging is not worth showing.
@@ -131,17 +139,20 @@ class Overall:
 
     def _compare(self, values: Sequence[float], axis: int, offset: float) -> str:
         if isinstance(self.feature, Category):
-            return f"{percent(self.means[axis])} of all are {self.feature.levels[axis]}"
+            return f"{percent(max(0, min(1, values[axis])))} of this segment, {percent(self.means[axis])} of all"
         # The mean of logarithms is not what a reader would get by averaging the column.
-        usual = "the average of" if self.feature.kind == "number" else "the typical"
+        usual = "the typical" if self.feature.kind in ("log", "ordinal") else "the average of"
         average = f"{usual} {self.show(self.means)}"
-        side = "above" if offset > 0 else "below"
+        sides = ("before", "after") if isinstance(self.feature, Timestamp) else ("below", "above")
+        side = sides[offset > 0]
         value = self.feature.decode(values)
         mean = self.feature.decode(self.means)
         if abs(offset) < 0.1 or self.show(self.means) == self.show(values):
             return f"close to {average}"
         # A ratio says little of a column with negative values, or one that is far from zero.
-        if isinstance(value, str) or isinstance(mean, str) or not self._has_ratio(value, mean):
+        if not (
+            isinstance(value, float) and isinstance(mean, float) and self._has_ratio(value, mean)
+        ):
             return f"{side} {average}"
         if value >= 2 * mean:
             return f"{amount(round(value / mean, 1))} times {average}"
@@ -172,6 +183,33 @@ def cards_of(facts: Facts) -> list[Card]:
         share = group.size / model.fitted_rows
         cards.append(Card(i, label, group.size, share, describe(model, i), traits))
     return cards
+
+
+def telling(facts: Facts, most: int) -> list[str]:
+    """The features that set the segments apart most. All cards show the same, so they line up."""
+    cards = cards_of(facts)
+    ranked = [sorted(card.traits, key=lambda trait: -abs(trait.offset)) for card in cards]
+    # Each segment's strongest trait comes before any second strongest.
+    by_turn = (
+        sorted(turn, key=lambda trait: -abs(trait.offset)) for turn in zip(*ranked, strict=True)
+    )
+    return list(dict.fromkeys(trait.column for turn in by_turn for trait in turn))[:most]
+
+
+def heatmap_of(facts: Facts, profile: Profile) -> list[tuple[Line, list[str]]]:
+    """Each line of the heatmap, with its values as text."""
+    hidden = set(facts.model.definition.cols) - set(telling(facts, MAX_MAPPED))
+    return [(line, _texts(line)) for line in lines_of(profile) if line.column not in hidden]
+
+
+def _texts(line: Line) -> list[str]:
+    present: list[Any] = [value for value in line.values if value is not None]
+    width = max(present) - min(present) if present else 0
+    spread = width / timedelta(days=1) if isinstance(width, timedelta) else 10 * width
+    return [
+        percent(value) if line.is_share and isinstance(value, float) else rough(value, spread)
+        for value in line.values
+    ]
 
 
 @dataclass(frozen=True)

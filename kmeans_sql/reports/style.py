@@ -1,7 +1,6 @@
 """The look that pictures and the report share, and matplotlib's figures as files."""
 
 import io
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,24 +68,6 @@ def marker(cluster_id: int) -> str:
 def glyph(cluster_id: int) -> str:
     """The marker as a character."""
     return _GLYPHS[(cluster_id - 1) % len(_GLYPHS)]
-
-
-def amount(value: float, spread: float = math.inf) -> str:
-    """Format three digits and all before the point, or more if it takes more to show `spread`."""
-    unit = min(abs(value), spread or math.inf)
-    if not unit:
-        return "0"
-    if unit < 1e-6 or abs(value) >= 1e15:
-        return f"{value:.3g}"
-    text = f"{value:,.{max(0, 2 - math.floor(math.log10(unit)))}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def percent(share: float) -> str:
-    """A share that never rounds to nothing or to everything."""
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return "<1%" if share < 0.5 else ">99%"
-    return f"{share:.0%}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,8 +12,6 @@ from kmeans_sql.errors import DatabaseError, InputError
 from kmeans_sql.options import Orders
 from kmeans_sql.rfm import COLUMNS
 
-_TODAY = "CAST(CURRENT_TIMESTAMP AS DATE)"
-
 
 @dataclass(frozen=True)
 class OrderTable:
@@ -40,7 +38,10 @@ class OrderTable:
             amount=names.find(orders.amount, source.columns) or orders.amount,
             order=orders.order and source.column(orders.order).name,
         )
-        return cls(engine, source, spelled)
+        table = cls(engine, source, spelled)
+        if orders.timezone:
+            table._check_zone()
+        return table
 
     @property
     def origin(self) -> str:
@@ -63,21 +64,57 @@ class OrderTable:
 
     def inspect(self) -> list[str]:
         """Refuse orders that cannot be used, and describe the rows that do not count in full."""
-        self._check_dates()
-        ((purchased, anonymous, undated, postdated),) = self.engine.read(self._render("doubts"))
-        if not purchased:
+        self.check_dates()
+        ((latest, anonymous, undated, postdated, unpriced),) = self.engine.read(
+            self._render("doubts")
+        )
+        if not latest:
             raise InputError(
                 f"There is no purchase in {self.source}: no row with a customer, a date up to "
                 "--as-of (or today) and an amount that is not negative. Check those and --where."
             )
+        fate = "count toward frequency and monetary, not recency"
+        if self.orders.window:
+            fate = "are in no --window"
         notes = {
             f"with no {self.orders.customer} are left out": anonymous,
-            f"with no {self.orders.date} count toward frequency and monetary, not recency": undated,
+            f"with no {self.orders.date} {fate}": undated,
+            f"with no usable amount in {self.orders.amount} count as orders of 0": unpriced,
             "dated after today are left out, unless --as-of is as late": (
                 0 if self.orders.as_of else postdated
             ),
         }
-        return [f"Rows {note} ({count:,})." for note, count in notes.items() if count]
+        found = [f"Rows {note} ({count:,})." for note, count in notes.items() if count]
+        if self.orders.timezone and not self._is_zoned:
+            found.append(
+                f"{self.orders.date} has no time zone, so --timezone does not shift its days."
+            )
+        return found
+
+    def latest(self) -> date | None:
+        """The day of the latest purchase."""
+        day: date | None = self.engine.value(self._render("doubts"))
+        return day
+
+    @property
+    def _is_zoned(self) -> bool:
+        return self.engine.dialect.is_zoned(self.source.column(self.orders.date).type)
+
+    @property
+    def _today(self) -> str:
+        zone = self.orders.timezone
+        now = self.engine.dialect.macro("in_zone", zone) if zone else "CURRENT_TIMESTAMP"
+        return f"CAST({now} AS DATE)"
+
+    def _check_zone(self) -> None:
+        try:
+            self.engine.query(f"SELECT {self._today} AS today")
+        except (DatabaseError, InputError) as error:
+            self.engine.deadline.check()
+            raise InputError(
+                f"This database knows no time zone {self.orders.timezone}. Give --timezone a name "
+                "such as Europe/Lisbon, or on SQL Server GMT Standard Time."
+            ) from error
 
     def _render(self, template: str, day: str | None = None) -> str:
         dialect = self.engine.dialect
@@ -93,10 +130,13 @@ class OrderTable:
             exact_amount=number if sql_type in dialect.float_by_way_of else amount,
             origin=self.origin,
             where=self.orders.where,
+            doubted=template == "doubts",
         )
-        own_day = _TODAY if orders.as_of == "today" else f"CAST('{orders.as_of}' AS DATE)"
+        own_day = self._today if orders.as_of == "today" else f"CAST('{orders.as_of}' AS DATE)"
         given = {"key": self.key, "order": orders.order, "as_of": day or (orders.as_of and own_day)}
-        return dialect.render(f"rfm/{template}", lines=lines, today=_TODAY, **given)
+        return dialect.render(
+            f"rfm/{template}", lines=lines, today=self._today, window=orders.window, **given
+        )
 
     def _quoted(self, name: str) -> str:
         return self.engine.dialect.quote(self.source.column(name).name)
@@ -111,9 +151,11 @@ class OrderTable:
                 f"--date needs a date or a timestamp, but {column.name} is {column.type}. "
                 "Convert it in a --query."
             )
+        if self.orders.timezone and self._is_zoned:
+            return self.engine.dialect.macro("in_zone", self.orders.timezone, quoted)
         return quoted
 
-    def _check_dates(self) -> None:
+    def check_dates(self) -> None:
         """Refuse dates that engines would have to guess at, such as 03/04/2024."""
         if self.source.column(self.orders.date).kind != "text":
             return

@@ -128,10 +128,10 @@ def features_on(source: Source, model: Model) -> tuple[Feature, ...]:
     found = []
     for feature in model.features:
         column = source.column(feature.column)
-        if column.kind != "number" and not feature.is_text:
+        if not feature.takes(column):
             raise InputError(
-                f"{column.name} is {column.type} in {source}, but {model.name} needs a number. "
-                "Cast it in a view or a --query."
+                f"{column.name} is {column.type} in {source}, but {model.name} needs "
+                f"{feature.needs}. Cast it in a view or a --query."
             )
         found.append(feature.on(column))
     return tuple(found)

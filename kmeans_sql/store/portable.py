@@ -135,7 +135,8 @@ def _check(model: Model, centers: list[dict[str, Any]]) -> None:
         raise ValueError(f"points of {len(axes)} coordinates")
     for i, shown in enumerate(centers, 1):
         for column, value in model.center(i).items():
-            if shown[column] != value and not math.isclose(shown[column], float(value)):
+            close = isinstance(value, float) and math.isclose(shown[column], value)
+            if not close and shown[column] != str(value):
                 raise ValueError(
                     f"the center of cluster {i} to be at its point, which is what counts"
                 )

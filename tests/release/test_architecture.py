@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[2] / "kmeans_sql"
 #: A part may import those before it.
 ORDER = """
     version errors names parsing options keywords backends data cluster model results store files
-    publish history rfm choose_k explain reports procedures commands database cli __init__ __main__
+    publish history rfm choose_k explain answers reports procedures commands database cli __init__ __main__
 """.split()  # noqa: SIM905
 SOURCES = {path.relative_to(PACKAGE): path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 

@@ -28,6 +28,7 @@ SPARK = Dialect(
     text_type="STRING",
     name_type="STRING",
     time_type="TIMESTAMP_NTZ",
+    zoned_types="timestamp",
     quotes=("`", "`"),
     # Spark substitutes ${...} before it parses, even inside a literal.
     text_escapes={"\\": "\\\\", "'": "\\'", "$": "\\u0024"},

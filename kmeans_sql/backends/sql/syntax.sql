@@ -115,6 +115,28 @@ POWER({{ summed(sql.raised("(ABS({0} - {1}) + " ~ 1e-30 | literal ~ ")", power),
 {# The whole days between two dates. #}
 {% macro days_between(earlier, later) %}({{ later }} - {{ earlier }}){% endmacro %}
 
+{# A date or a timestamp as the days since 1970 began, or an interval as its days: a float. #}
+{% macro as_days(value, type) %}(date_part('epoch', {{ value }}) / {{ 86400.0 | literal }}){% endmacro %}
+
+{% macro milliseconds(days) %}FLOOR({{ days }} * {{ 86400000.0 | literal }} + {{ 0.5 | literal }}){% endmacro %}
+
+{# The inverse, to the nearest day or millisecond, for a feature of some `kind`. #}
+{% macro from_days(days, kind) %}
+{% set length = sql.milliseconds(days) ~ " * INTERVAL '1 millisecond'" %}
+{% if kind == "date" %}
+(DATE '1970-01-01' + CAST(FLOOR({{ days }} + {{ 0.5 | literal }}) AS INTEGER))
+{%- elif kind == "interval" %}
+({{ length }})
+{%- elif kind == "instant" %}
+timezone('UTC', TIMESTAMP '1970-01-01' + {{ length }})
+{%- else %}
+(TIMESTAMP '1970-01-01' + {{ length }})
+{%- endif %}
+{% endmacro %}
+
+{# What the clocks of a time zone show at an instant, by default now. #}
+{% macro in_zone(zone, instant="CURRENT_TIMESTAMP") %}({{ instant }} AT TIME ZONE {{ zone | literal }}){% endmacro %}
+
 {# Rows of floats as the table `centers`, whose first column `fit` counts from 0. #}
 {% macro centers_table(rows, columns) %}
 {% set literals = [] %}

@@ -1,6 +1,8 @@
 -- name: scaling
 {# Each dimension's shift, scale, mean, deviation and fill, from the rows of `statistics`.
 
+   A column's weight `stretches` its axes.
+
    Distances do not depend on the shift unless they are angles. So it is one that costs no
    precision: the stored one while that lies among the values, else the end of their range if
    that is far from zero.
@@ -47,7 +49,7 @@ FROM (
                 ELSE {{ tiny | literal }}
             END AS shift,
 {% endif %}
-            COALESCE(NULLIF({{ dialect.as_float(unless_category(unit, category_scale)) }}, 0), 1) AS scale,
+            COALESCE(NULLIF({{ dialect.as_float(unless_category(unit, category_scale)) }}, 0), 1){{ " / " ~ sql.pick("dimension", stretches) if stretches }} AS scale,
             mean AS fill
 {% endif %}
         FROM (

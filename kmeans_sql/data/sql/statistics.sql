@@ -76,3 +76,11 @@ ORDER BY category
 {# The place of the first of the `conditions` that some row meets, or NULL. #}
 SELECT MIN(CASE{% for condition in conditions %} WHEN {{ condition }} THEN {{ loop.index }}{% endfor %} END) AS fault
 FROM {{ relation }} AS source
+
+-- name: gaps
+{# For each feature, the rows in which it has no usable value. #}
+SELECT
+{% for feature in features %}
+    SUM(CASE WHEN {{ feature.present(dialect, feature.column | quote) }} THEN 0 ELSE 1 END) AS gaps{{ loop.index }}{{ "," if not loop.last }}
+{% endfor %}
+FROM {{ relation }} AS source

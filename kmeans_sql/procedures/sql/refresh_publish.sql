@@ -200,7 +200,7 @@ WHERE run_id = {{ v("run_id") }};
 {% set number = loop.index %}
 {% for axis in feature.axes %}
 {% set level = feature.levels[loop.index0] if feature.kind == "category" else none %}
-{{- rows.append([rows | length + 1, number, feature.column, level] | map("literal") | list) or "" -}}
+{{- rows.append(((rows | length + 1, number, feature.column, level) + words[number - 1]) | map("literal") | list) or "" -}}
 {% endfor %}
 {% endfor %}
 SELECT
@@ -211,7 +211,7 @@ SELECT
 {% set value = "value" ~ loop.index0 %}
     CASE{% for level in feature.levels %} WHEN {{ value ~ " < " ~ (loop.index - 0.5) if not loop.last else value ~ " IS NOT NULL" }} THEN {{ level | literal }}{% endfor %} END AS {{ columns[loop.index + 1] }}
 {%- else %}
-    {{ "EXP(value%d) - 1" % loop.index0 if feature.kind == "log" else "value%d" % loop.index0 }} AS {{ columns[loop.index + 1] }}
+    {{ "EXP(value%d) - 1" % loop.index0 if feature.kind == "log" else feature.decode_sql(dialect, "value%d" % loop.index0) }} AS {{ columns[loop.index + 1] }}
 {%- endif %}
 {%- endfor %},
     COALESCE(sizes.row_count, 0) AS row_count,
@@ -231,22 +231,22 @@ FROM (
             CASE
                 WHEN strength < {{ describe.REMARKABLE }} THEN NULL
                 WHEN level IS NOT NULL THEN CONCAT(name, ' = ', level)
-                ELSE CONCAT(CASE WHEN strength < 1 THEN 'fairly ' END, CASE WHEN excess > 0 THEN 'high ' ELSE 'low ' END, name)
+                ELSE CONCAT(opening, CASE WHEN strength < 1 THEN 'fairly ' END, CASE WHEN excess > 0 THEN above ELSE below END)
             END AS phrase,
             ROW_NUMBER() OVER (PARTITION BY cluster_id ORDER BY FLOOR(strength * 1e9 + 0.5) DESC, feature) AS place
         FROM (
             SELECT
-                cluster_id, feature, name, level, excess, value,
+                cluster_id, feature, name, opening, below, above, level, excess, value,
                 COALESCE(CASE WHEN level IS NULL THEN ABS(excess) ELSE excess END / NULLIF(deviation, 0), 0) AS strength,
                 ROW_NUMBER() OVER (PARTITION BY cluster_id, feature ORDER BY FLOOR(value * 1e9 + 0.5) DESC, dimension) AS commonest
             FROM (
                 SELECT
-                    cluster_id, axes.dimension, feature, name, CAST(level AS {{ dialect.text_type }}) AS level, deviation,
+                    cluster_id, axes.dimension, feature, name, opening, below, above, CAST(level AS {{ dialect.text_type }}) AS level, deviation,
                     {{ "stretch * " if angles }}coordinate * scale + shift - mean AS excess,
                     CASE WHEN ABS(coordinate * scale + shift) > {{ tiny | literal }} THEN coordinate * scale + shift ELSE 0 END AS value
                 FROM {{ centers }} AS centers
                 JOIN {{ axes }} AS axes ON axes.dimension = centers.dimension
-                JOIN {{ indented(sql.inline_table(rows, "meanings", ["dimension", "feature", "name", "level"]), 16) }}
+                JOIN {{ indented(sql.inline_table(rows, "meanings", ["dimension", "feature", "name", "level", "opening", "below", "above"]), 16) }}
                     ON meanings.dimension = centers.dimension
 {% if angles %}
                 CROSS JOIN (

@@ -7,6 +7,10 @@ SELECT
 {% endif %}
     CAST({{ date }} AS DATE) AS ordered_on,
     CASE WHEN {{ sql.is_finite(amount) }} THEN CAST({{ exact_amount }} AS DECIMAL(18, 4)) ELSE 0 END AS paid
+{%- if doubted %},
+    CASE WHEN {{ sql.is_finite(amount) }} THEN NULL ELSE 1 END AS unpriced
+{%- endif %}
+
 FROM {{ origin }}
 {%- if where %}
 
@@ -17,7 +21,8 @@ WHERE (
 
 -- name: rfm/customers
 {# A row for each customer. A refund lowers the total, but is no purchase. With order numbers, an
-   order's lines of one day are a refund if they add up to less than nothing. #}
+   order's lines of one day are a refund if they add up to less than nothing. A `window` is the
+   days up to the reference day, that one included. #}
 {% if order %}
 {% set lines %}
 SELECT customer_id, order_id, ordered_on, SUM(paid) AS paid, COUNT(*) AS line_count
@@ -27,6 +32,9 @@ FROM (
 GROUP BY customer_id, order_id, ordered_on, CASE WHEN order_id IS NULL AND paid < 0 THEN 1 ELSE 0 END
 {%- endset %}
 {% endif %}
+{% set counted = "customer_id IS NOT NULL AND (ordered_on IS NULL OR ordered_on <= " ~ (as_of or today) ~ ")" %}
+{% set recent = sql.days_between("ordered_on", as_of or "latest") ~ " < " ~ window if window else "" %}
+{% set bought = "paid >= 0" ~ (recent and " AND " ~ recent) %}
 SELECT
     customer_id AS {{ key | quote }},
     {{ sql.days_between("last_purchase", as_of or "MAX(last_purchase) OVER ()") }} AS recency,
@@ -37,33 +45,44 @@ FROM (
         customer_id,
         MAX(CASE WHEN paid >= 0 THEN ordered_on END) AS last_purchase,
 {% if order %}
-        COUNT(DISTINCT CASE WHEN paid >= 0 THEN order_id END)
-            + CAST(SUM(CASE WHEN paid >= 0 AND order_id IS NULL THEN line_count ELSE 0 END) AS INTEGER) AS purchases,
+        COUNT(DISTINCT CASE WHEN {{ bought }} THEN order_id END)
+            + CAST(SUM(CASE WHEN {{ bought }} AND order_id IS NULL THEN line_count ELSE 0 END) AS INTEGER) AS purchases,
 {% else %}
-        COUNT(CASE WHEN paid >= 0 THEN 1 END) AS purchases,
+        COUNT(CASE WHEN {{ bought }} THEN 1 END) AS purchases,
 {% endif %}
-        SUM(paid) AS net
+        SUM({{ "CASE WHEN " ~ recent ~ " THEN paid ELSE 0 END" if window else "paid" }}) AS net
     FROM (
 {{ lines }}
     ) AS order_lines
-    WHERE customer_id IS NOT NULL AND (ordered_on IS NULL OR ordered_on <= {{ as_of or today }})
+{% if window and not as_of %}
+    CROSS JOIN (
+        SELECT MAX(ordered_on) AS latest
+        FROM (
+{{ lines }}
+        ) AS order_lines
+        WHERE {{ counted }} AND paid >= 0
+    ) AS reference_day
+{% endif %}
+    WHERE {{ counted }}
     GROUP BY customer_id
 ) AS totals
 
 -- name: rfm/doubts
-{# Whether there is a purchase at all, and the rows that do not count in full. #}
+{# The day of the latest purchase, and the rows that do not count in full. #}
 SELECT
-    MAX(CASE WHEN customer_id IS NOT NULL AND paid >= 0 AND ordered_on <= {{ as_of or today }} THEN 1 END) AS purchased,
+    MAX(CASE WHEN customer_id IS NOT NULL AND paid >= 0 AND ordered_on <= {{ as_of or today }} THEN ordered_on END) AS latest,
     COUNT(CASE WHEN customer_id IS NULL THEN 1 END) AS anonymous,
     COUNT(CASE WHEN ordered_on IS NULL THEN 1 END) AS undated,
-    COUNT(CASE WHEN ordered_on > {{ today }} THEN 1 END) AS postdated
+    COUNT(CASE WHEN ordered_on > {{ today }} THEN 1 END) AS postdated,
+    COUNT(unpriced) AS unpriced
 FROM (
 {{ lines }}
 ) AS order_lines
 
 -- name: rfm/names
 {# Each segment's name, such as "Dormant high value", unless the user has `given` it a label.
-   `centers` has a row for each cluster and dimension: recency, frequency and monetary value. #}
+   `centers` has a row for each cluster and dimension: recency, frequency and monetary value.
+   A segment is lapsing if it is late beside all customers, or for how often it has bought. #}
 {% set contrasts = [("more recent", "less recent"), ("fewer orders", "more orders"), ("lower spend", "higher spend")] %}
 {# Recencies are compared after adding a week, so that 1 and 3 days are not far apart. #}
 {% set ratio = "(days + 7) / (least_days + 7)" %}
@@ -104,7 +123,8 @@ FROM (
                         WHEN days > 365 THEN 'Dormant'
                         WHEN {{ ratio }} < 2 OR offset1 <= 0 AND days < most_days / 2 THEN 'Active'
                         WHEN {{ ratio }} >= 3 AND (offset1 >= 1 OR days >= 0.75 * most_days) THEN 'Dormant'
-                        ELSE 'Lapsing'
+                        WHEN offset1 >= 0.5 OR offset2 >= 0.4 THEN 'Lapsing'
+                        ELSE 'Occasional'
                     END,
                     CASE WHEN ABS(offset3) < 0.4 THEN ' mid value' WHEN offset3 > 0 THEN ' high value' ELSE ' low value' END
                 ) AS plain

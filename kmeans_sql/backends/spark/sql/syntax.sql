@@ -13,6 +13,34 @@
 
 {% macro days_between(earlier, later) %}DATEDIFF({{ later }}, {{ earlier }}){% endmacro %}
 
+{% macro as_days(value, type) %}
+{% if type == "date" %}
+CAST(unix_date({{ value }}) AS DOUBLE)
+{%- elif type == "timestamp" %}
+(unix_micros({{ value }}) / {{ 86400e6 | literal }})
+{%- else %}
+{% set length = value ~ " - TIMESTAMP_NTZ '1970-01-01 00:00:00'" if type == "timestamp_ntz" else value %}
+(CAST(CAST({{ length }} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)) / {{ 86400.0 | literal }})
+{%- endif %}
+{% endmacro %}
+
+{% macro from_days(days, kind) %}
+{% set length = "make_dt_interval(0, 0, 0, " ~ sql.milliseconds(days) ~ " * 0.001)" %}
+{% if kind == "date" %}
+date_from_unix_date(CAST(FLOOR({{ days }} + {{ 0.5 | literal }}) AS INT))
+{%- elif kind == "interval" %}
+{{ length }}
+{%- elif kind == "instant" %}
+timestamp_millis({{ sql.milliseconds(days) }})
+{%- else %}
+(TIMESTAMP_NTZ '1970-01-01 00:00:00' + {{ length }})
+{%- endif %}
+{% endmacro %}
+
+{% macro in_zone(zone, instant="CURRENT_TIMESTAMP") %}
+(TIMESTAMP_NTZ '1970-01-01 00:00:00' + make_dt_interval(0, 0, 0, unix_seconds(from_utc_timestamp({{ instant }}, {{ zone | literal }}))))
+{%- endmacro %}
+
 {# Spark takes element_at of literals for never NULL, even where the position is. #}
 {% macro pick(position, values) %}try_element_at(array({{ values | join(", ") }}), CAST({{ position }} AS INT)){% endmacro %}
 

@@ -64,6 +64,23 @@ CASE WHEN {{ form.format(a) }} = {{ form.format(b) }} OR {{ a }} IS NULL AND {{ 
 
 {% macro days_between(earlier, later) %}DATEDIFF(DAY, {{ earlier }}, {{ later }}){% endmacro %}
 
+{% macro as_days(value, type) %}
+{% set clock = "CAST(" ~ (sql.in_zone("UTC", value) if dialect.is_zoned(type) else value) ~ " AS DATETIME2)" %}
+(DATEDIFF(DAY, CAST('19700101' AS DATETIME2), {{ clock }}) + DATEDIFF(MILLISECOND, CAST(CAST({{ clock }} AS DATE) AS DATETIME2), {{ clock }}) / {{ 86400000.0 | literal }})
+{%- endmacro %}
+
+{# DATEADD takes no more than an INTEGER, so the days and the milliseconds are added in turn. #}
+{% macro from_days(days, kind) %}
+{% set day = "DATEADD(DAY, CAST(FLOOR(" ~ days ~ (" + 0.5" if kind == "date" else "") ~ ") AS INTEGER), CAST('19700101' AS DATETIME2))" %}
+{% if kind == "date" %}
+CAST({{ day }} AS DATE)
+{%- else %}
+CAST(DATEADD(MILLISECOND, CAST({{ sql.milliseconds("(" ~ days ~ " - FLOOR(" ~ days ~ "))") }} AS INTEGER), {{ day }}) AS {{ "DATETIMEOFFSET" if kind == "instant" else "DATETIME2" }})
+{%- endif %}
+{% endmacro %}
+
+{% macro in_zone(zone, instant="SYSDATETIMEOFFSET()") %}({{ instant }} AT TIME ZONE {{ zone | literal }}){% endmacro %}
+
 {# SQUARE names each operand once, which halves the count that error 8632 limits. #}
 {% macro squared_distance(xs, cs) %}
 {{ summed("SQUARE({} - {})", xs, cs) }}

@@ -1,9 +1,12 @@
 """What the commands return. `to_dict` gives the object that --json prints."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any
 
+from kmeans_sql.data.features import Shown
+from kmeans_sql.errors import InputError
 from kmeans_sql.model import Model
 
 #: Each method's name, and its name in a sentence.
@@ -19,6 +22,50 @@ METHODS = {
     "hierarchy": "hierarchy",
 }
 Values = dict[str, Any]
+#: Fetches rows as a frame of the library that is named: pandas, polars or pyarrow.
+Fetch = Callable[[str], Any]
+
+
+class Printed:
+    """Shows itself as its command does, and in a notebook as HTML."""
+
+    def __repr__(self) -> str:
+        from kmeans_sql.results.printing import page_of
+
+        return page_of(self).text()
+
+    def _repr_html_(self) -> str:
+        from kmeans_sql.results.printing import page_of
+
+        return page_of(self).html()
+
+
+@dataclass(frozen=True, repr=False)
+class WithRows(Printed):
+    """A result whose rows can be fetched, each with its cluster. A frame's keep their order."""
+
+    fetch: Fetch | None = field(default=None, compare=False, kw_only=True)
+
+    def to_pandas(self) -> Any:
+        """The rows as a pandas DataFrame."""
+        return self._frame("pandas")
+
+    def to_polars(self) -> Any:
+        """The rows as a Polars DataFrame."""
+        return self._frame("polars")
+
+    def to_arrow(self) -> Any:
+        """The rows as an Arrow table."""
+        return self._frame("pyarrow")
+
+    def _frame(self, library: str) -> Any:
+        if self.fetch is None:
+            raise InputError("This result does not know where its rows are. Use `predict`.")
+        return self.fetch(library)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A connection cannot be pickled, and a frame should not be by accident.
+        return vars(self) | {"fetch": None}
 
 
 @dataclass(frozen=True)
@@ -29,7 +76,7 @@ class Cluster:
     label: str
     size: int
     #: In the user's terms, by column.
-    center: dict[str, float | str]
+    center: dict[str, Shown]
     sse: float
     description: str
     #: With --center medoid, the key of the row that is the centre.
@@ -45,8 +92,8 @@ class Cluster:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, repr=False)
+class Result(WithRows):
     """What a fit found."""
 
     model: str
@@ -71,11 +118,11 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that --json prints."""
-        values = {name: value for name, value in vars(self).items() if name != "fitted"}
+        values = {n: value for n, value in vars(self).items() if n not in ("fitted", "fetch")}
         return {**values, "clusters": [cluster.to_dict() for cluster in self.clusters]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Refreshed(Result):
     """What a refresh found, and how that differs from the last result."""
 
@@ -100,7 +147,7 @@ class Refreshed(Result):
         return values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RolledBack(Result):
     """The version that a rollback published, and how that differs from the last result."""
 
@@ -196,8 +243,8 @@ class Share:
     size: int
 
 
-@dataclass(frozen=True)
-class Scored:
+@dataclass(frozen=True, repr=False)
+class Scored(WithRows):
     """How the rows of a table fell into the clusters."""
 
     model: str
@@ -206,6 +253,75 @@ class Scored:
     #: By column, the rows with a category or rank that the model does not know.
     unseen: dict[str, int]
     clusters: tuple[Share, ...]
+    #: The table written, if one was.
+    output: str | None
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        values = {name: value for name, value in vars(self).items() if name != "fetch"}
+        return {**values, "clusters": tuple(map(asdict, self.clusters))}
+
+
+@dataclass(frozen=True)
+class SegmentProfile:
+    """The plain figures of one segment, by column. Each leaves out the rows that have no value."""
+
+    id: int
+    label: str
+    size: int
+    mean: dict[str, Shown | None]
+    median: dict[str, Shown | None]
+    #: Each level's share of the segment.
+    levels: dict[str, dict[str, float]]
+    #: The segment's total of each --sum, and its share of the total of all segments.
+    sum: dict[str, float]
+    share: dict[str, float | None]
+    #: The rows that have no value, where there are any.
+    missing: dict[str, int]
+    #: How many deviations of all rows each mean lies above theirs.
+    offset: dict[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Profile(Printed):
+    """Each segment's figures, beside those of all rows that have a segment."""
+
+    model: str
+    #: What a row is: a customer, for a model of `rfm`.
+    noun: str
+    clusters: tuple[SegmentProfile, ...]
+    #: It has no medians.
+    overall: SegmentProfile
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that --json prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """An unusual row."""
+
+    key: Values
+    #: Its distance to the nearest centre of a sizeable cluster, as a multiple of the usual one.
+    score: float
+    #: The column that adds most to that distance.
+    column: str
+    cluster_id: int
+    cluster_label: str
+    values: Values
+
+
+@dataclass(frozen=True, repr=False)
+class Outliers(Printed):
+    """The most unusual rows, the worst first."""
+
+    model: str
+    #: How many were found. Of those that were saved, `outliers` has the first thousand.
+    rows: int
+    outliers: tuple[Outlier, ...]
     #: The table written, if one was.
     output: str | None
     warnings: tuple[str, ...]
@@ -264,8 +380,8 @@ class Score:
     hierarchy: float | None = None
 
 
-@dataclass(frozen=True)
-class Choice:
+@dataclass(frozen=True, repr=False)
+class Choice(Printed):
     """The recommended k, with the scores of every k that was tried."""
 
     recommended_k: int
@@ -366,6 +482,7 @@ class Report:
     #: Whether the silhouette and the Davies-Bouldin index come from a sample.
     sampled: bool
     seconds: float
+    warnings: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The object that --json prints."""

@@ -1,0 +1,74 @@
+"""Frames of pandas, Polars and Arrow: DuckDB scans them where they are, and makes them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from kmeans_sql.backends.catalog import Table
+from kmeans_sql.backends.duckdb.engine import DuckDBEngine
+from kmeans_sql.backends.duckdb.local import column_types, count_rows, in_memory
+from kmeans_sql.backends.engine import Engine
+from kmeans_sql.errors import InputError
+from kmeans_sql.files.read import FileContents, OpenFile, open_file
+from kmeans_sql.options import FileOptions
+from kmeans_sql.parsing import File, Frame, is_frame
+
+NAME = "frame"
+#: DuckDB's call that makes each library's frame.
+_MAKERS = {"pandas": "df", "polars": "pl", "pyarrow": "to_arrow_table"}
+
+
+class _FrameEngine(DuckDBEngine):
+    def steady(self, table: Table) -> bool:
+        # The frame is a view, but not one that has to be copied to stay as it is.
+        return True
+
+
+def register(connection: DuckDBPyConnection, frame: Frame, options: FileOptions) -> FileContents:
+    """Show a frame to a connection as the view `NAME`."""
+    options.require_file()
+    try:
+        connection.register(NAME, frame)
+    except ImportError as error:
+        raise _lacking(error.name or "pyarrow") from error
+    rows = f"FROM {NAME}"
+    return FileContents(count_rows(connection, rows), column_types(connection, rows), ())
+
+
+@contextmanager
+def open_rows(
+    rows: File | Frame,
+    options: FileOptions,
+    watcher: Engine,
+    numeric: Collection[str] = (),
+    export: File | None = None,
+    dates: Collection[str] = (),
+) -> Iterator[OpenFile]:
+    """As `open_file`, for a frame too."""
+    if not is_frame(rows):
+        with open_file(rows, options, watcher, numeric, export) as opened:
+            yield opened
+        return
+    with in_memory() as connection:
+        contents = register(connection, rows, options)
+        engine = _FrameEngine(connection, owned=True)
+        engine.location = "a frame in memory"
+        engine.echo = watcher.echo
+        engine.progress = watcher.progress
+        with engine.deadline.after(watcher.deadline.seconds):
+            yield OpenFile(engine, NAME, contents)
+
+
+def make_frame(connection: DuckDBPyConnection, query: str, library: str) -> Any:
+    """A query's rows as a frame of the library."""
+    for needed in (library, "pyarrow") if library == "polars" else (library,):
+        if find_spec(needed) is None:
+            raise _lacking(needed)
+    return getattr(connection.execute(query), _MAKERS[library])()
+
+
+def _lacking(library: str) -> InputError:
+    return InputError(f"This needs {library}. Run: pip install {library}")
