@@ -10,7 +10,7 @@ from kmeans_sql.backends.duckdb.local import identifier, in_memory
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.read import read_file
+from kmeans_sql.files.read import read_file, require_rows, table_name
 from kmeans_sql.options import FileOptions
 from kmeans_sql.parsing import File
 from kmeans_sql.publish.tables import check_table_name, hold_table, named_table, short_name
@@ -27,7 +27,7 @@ def load(
 ) -> Loaded:
     """Read a file into a table. The `timeout` does not count the reading of the file."""
     path = Path(file)
-    name = name or names.dotted([path.stem or "file"])
+    name = name or names.dotted([table_name(path)])
     with engine.deadline.after(timeout):
         wanted = named_table(engine, name, controls.schema, "--table")
         check_table_name(engine, wanted.name, "--table")
@@ -35,8 +35,7 @@ def load(
     engine.progress(f"Reading {path}")
     with in_memory() as local:
         contents = read_file(local, path, "file", options)
-        if not contents.rows:
-            raise InputError(f"{path.name} has a header and no rows, so nothing was loaded.")
+        require_rows(path, contents)
         stored = {column: _stored(engine, column) for column in contents.columns}
         if len({name.lower() for name in stored.values()}) < len(stored):
             raise InputError(f"Two columns of {path.name} differ only in case. Rename one.")

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column
 from kmeans_sql.files.spellings import MISSING, SPACES, is_number
+from kmeans_sql.options import FileOptions
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
@@ -46,17 +47,26 @@ class Grid:
     header: Row
     sample: Sequence[Row]
     notes: Sequence[str]
+    #: If not, `header` is made up, and has the number before the first row's.
+    has_header: bool = True
+    #: The number of the first row that is no longer part of the table.
+    end: int | None = None
 
     @classmethod
     def find(
-        cls, label: str, row_word: str, rows: Callable[[], Iterable[Row]], skip_rows: int | None
+        cls, label: str, row_word: str, rows: Callable[[], Iterable[Row]], options: FileOptions
     ) -> "Grid":
         """Find the header among the first rows."""
+        skip_rows = options.skip_rows
         wanted = (row for row in rows() if row.number > (skip_rows or 0) and row.filled)
         top = list(islice(wanted, SAMPLE_ROWS))
         if not top:
             fix = f"after {row_word} {skip_rows}. Lower --skip-rows" if skip_rows else "in it"
             raise InputError(f"{label} has no rows {fix}.")
+        if options.no_header:
+            used = {position for row in top for position in row.filled}
+            names = [f"column{i + 1}" if i in used else "" for i in range(len(top[0].cells))]
+            return cls(label, row_word, rows, Row(top[0].number - 1, names), top, [], False)
         start = _header_index(top, f"{label}, {row_word}") if skip_rows is None else 0
         header = top[start]
         notes = [f"{label}: took {row_word} {header.number} as the header."] if start else []
@@ -68,24 +78,35 @@ class Grid:
 
     def body(self) -> Iterator[Row]:
         """The rows below the header."""
-        return (row for row in self.rows() if row.number > self.header.number)
+        rows = (row for row in self.rows() if row.number > self.header.number)
+        end = self.end
+        return rows if end is None else takewhile(lambda row: row.number < end, rows)
 
     def locate(self, column: Column, value: str) -> str:
         """Where the column first has this value."""
         found = (row for row in self.body() if row.cell(column.position) == value)
         return next((self.place(row.number) for row in found), self.label)
 
+    def headings(self) -> list[str]:
+        """The header's cells, tidied. A column with no heading is named by its position."""
+        unnamed = "column_" if self.has_header else "column"
+        cells = (unicodedata.normalize("NFC", cell) for cell in self.header.cells)
+        return [
+            re.sub(r"\s*[\r\n\t\xa0]\s*", " ", cell).strip() or f"{unnamed}{position}"
+            for position, cell in enumerate(cells, 1)
+        ]
+
     def names(self) -> list[str]:
-        """The header as column names. A column with no heading is named by its position."""
+        """The headings as column names. One that repeats an earlier one gets a number."""
+        headings = self.headings()
+        reserved = {heading.lower() for heading in headings}
         names: dict[str, str] = {}
-        for position, cell in enumerate(self.header.cells, 1):
-            name = re.sub(r"\s*[\r\n\t\xa0]\s*", " ", unicodedata.normalize("NFC", cell)).strip()
-            name = name or f"column_{position}"
-            if name.lower() in names:
-                raise InputError(
-                    f"{self.place(self.header.number)}: two columns are named {name!r}. "
-                    "Rename one, or use --skip-rows if this is not the header."
-                )
+        for heading in headings:
+            name = heading
+            copy = 1
+            while name.lower() in names or (copy > 1 and name.lower() in reserved):
+                copy += 1
+                name = f"{heading}_{copy}"
             names[name.lower()] = name
         return list(names.values())
 
@@ -125,7 +146,7 @@ def _header_index(rows: Sequence[Row], place: str) -> int:
     if numbers & below or (numbers and index):
         raise InputError(
             f"{place} {header.number} has {header.cell(min(numbers))!r} where a column name "
-            f"should be. Add a header, or point to it with --skip-rows "
+            f"should be. Use --no-header if there is no header, or point to it with --skip-rows "
             f"({header.number - 1} takes this one)."
         )
     return index

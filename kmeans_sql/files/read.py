@@ -9,17 +9,12 @@ import duckdb
 
 from kmeans_sql import parsing
 from kmeans_sql.backends.duckdb.engine import DuckDBEngine
-from kmeans_sql.backends.duckdb.local import (
-    column_types,
-    count_rows,
-    identifier,
-    in_memory,
-    scan_parquet,
-)
+from kmeans_sql.backends.duckdb.local import column_types, count_rows, identifier, in_memory
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import refuse_overwrite
 from kmeans_sql.files.read_csv import read_csv
+from kmeans_sql.files.read_parquet import SUFFIXES, read_parquet
 from kmeans_sql.files.typed_table import Target
 from kmeans_sql.names import dotted
 from kmeans_sql.options import FileOptions
@@ -42,15 +37,17 @@ def read_file(
     options: FileOptions | None = None,
     *,
     numeric: Collection[str] = (),
+    dates: Collection[str] = (),
 ) -> FileContents:
     """Create `table` with the rows of the file, in their order.
 
     A column of a CSV file or a sheet gets the narrowest type that holds all of its cells
-    without loss, or else stays text. For the columns named in `numeric`, text is an error.
+    without loss, or else stays text. Those named in `numeric` must be numbers or dates, and
+    those in `dates` must be dates. A name that no column has is ignored.
     The connection must not be in a transaction, since a first attempt may fail.
     """
     path = parsing.path(path)
-    target = Target(connection, identifier(table), numeric)
+    target = Target(connection, identifier(table), numeric, dates)
     try:
         notes = _read(target, path, options or FileOptions())
     except OSError as error:
@@ -60,31 +57,33 @@ def read_file(
 
 
 def _read(target: Target, path: Path, options: FileOptions) -> list[str]:
-    if not path.is_file():
+    if not path.is_file() and not path.is_dir():
         problem = "is not a regular file" if path.exists() else "does not exist"
-        raise InputError(f"{path} {problem}. Give the path of a CSV, .xlsx or Parquet file.")
+        raise InputError(f"{path} {problem}. Give the path of a CSV, Excel or Parquet file.")
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
-        raise InputError(f"Cannot read {suffix} files. Save {path.name} as .xlsx or CSV.")
-    if suffix in (".gz", ".zip", ".zst", ".bz2", ".xz"):
-        raise InputError(f"{path.name} is compressed. Unpack it first.")
-    if suffix in (".parquet", ".pq"):
-        _read_parquet(target, path, options)
+    if path.is_dir() or suffix in SUFFIXES:
+        read_parquet(target, path, options)
         return []
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in (".xlsb", ".ods", ".numbers"):
+        raise InputError(f"Cannot read {suffix} files. Save {path.name} as .xlsx or CSV.")
+    if suffix in (".zip", ".zst", ".bz2", ".xz"):
+        raise InputError(f"{path.name} is compressed. Unpack it first.")
+    if suffix in (".xlsx", ".xlsm", ".xls"):
         from kmeans_sql.files.read_excel import read_excel
 
         return read_excel(target, path, options)
     return read_csv(target, path, options)
 
 
-def _read_parquet(target: Target, path: Path, options: FileOptions) -> None:
-    options.refuse("Parquet", "encoding", "decimal", "skip_rows", "sheet")
-    try:
-        target.connection.execute(f"CREATE TABLE {target.table} AS FROM {scan_parquet(path)}")
-    except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"Cannot read {path.name} as Parquet. Export it again.\n{cause}") from None
+def table_name(path: Path) -> str:
+    """The name of a file without its endings: sales for sales.csv.gz."""
+    return (Path(path.stem) if path.suffix.lower() == ".gz" else path).stem or "file"
+
+
+def require_rows(path: Path, contents: FileContents) -> None:
+    """Refuse a file that has only a header."""
+    if not contents.rows:
+        raise InputError(f"No rows were read: {path.name} has a header and no rows below it.")
 
 
 @dataclass(frozen=True)
@@ -103,20 +102,26 @@ def open_file(
     watcher: Engine,
     numeric: Collection[str] = (),
     export: File | None = None,
+    dates: Collection[str] = (),
 ) -> Iterator[OpenFile]:
     """Read the file, with progress and statements shown as `watcher` shows them.
 
-    `numeric` names the columns that must be numbers. `export` is a path that will be written.
+    `numeric` and `dates` are as for `read_file`. `export` is a path that will be written.
     """
     file = parsing.path(path)
     if export is not None:
         refuse_overwrite(parsing.path(export), file, "the input file")
+        for folder in parsing.path(export).resolve().parents:
+            refuse_overwrite(folder, file, "the input folder")
     watcher.progress(f"Reading {file}")
     with in_memory() as connection:
-        contents = read_file(connection, file, file.stem, options, numeric=numeric)
+        contents = read_file(
+            connection, file, table_name(file), options, numeric=numeric, dates=dates
+        )
+        require_rows(file, contents)
         engine = DuckDBEngine(connection, owned=True)
         engine.location = str(file)
         engine.echo = watcher.echo
         engine.progress = watcher.progress
         with engine.deadline.after(watcher.deadline.seconds):
-            yield OpenFile(engine, dotted([file.stem]), contents)
+            yield OpenFile(engine, dotted([table_name(file)]), contents)

@@ -1,23 +1,30 @@
-"""Read one sheet of an .xlsx workbook."""
+"""Read one sheet of an Excel workbook."""
 
-import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
-from openpyxl import Workbook, load_workbook
-from openpyxl.utils.escape import unescape
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from kmeans_sql.backends.duckdb.local import scan_rows
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.columns import Column, decimal_mark
+from kmeans_sql.files.footnotes import without_footnotes
 from kmeans_sql.files.grid import Grid, Row
+from kmeans_sql.files.spellings import ERRORS
 from kmeans_sql.files.typed_table import Target, TypedTable
+from kmeans_sql.files.xlsx_cells import CellFacts, cell_facts
 from kmeans_sql.options import FileOptions
 
 
@@ -28,92 +35,109 @@ class _Number(str):
 def read_excel(target: Target, path: Path, options: FileOptions) -> list[str]:
     """Create the target from a sheet, and return notes for the user."""
     options.refuse("Excel", "encoding")
-    title, rows = _read_sheet(path, options.sheet)
-    grid = Grid.find(f"{path.name}, sheet {title}", "row", lambda: rows, options.skip_rows)
-    body = [row.cells for row in grid.body()]
-
-    # Only numbers that were typed as text have a decimal mark to find.
-    texts = [
-        Column(position, name, (row[position] for row in body if type(row[position]) is str))
-        for position, name in enumerate(grid.names())
-    ]
-    mark = options.decimal or decimal_mark(texts, grid.locate, comma_separated=False)
+    sheet, facts = _open_sheet(path, options.sheet)
+    label = f"{path.name}, sheet {sheet.name}"
+    for row, _ in facts.uncalculated:
+        if row >= (options.skip_rows or 0):
+            raise InputError(
+                f"{label}, row {row + 1} has a formula with no saved value. "
+                "Open the workbook in Excel and save it, so that its formulas are calculated."
+            )
+    rows = _rows(sheet, facts)
+    grid = without_footnotes(Grid.find(label, "row", lambda: rows, options))
+    mark = options.decimal or _decimal_mark(grid, options.null)
     if mark != ".":
         rows[:] = [Row(row.number, [_with_mark(cell, mark) for cell in row.cells]) for row in rows]
-        grid = Grid.find(grid.label, "row", lambda: rows, options.skip_rows)
-    with scan_rows((row.cells for row in grid.body()), len(texts)) as cells:
-        return TypedTable(target, grid, cells, mark, comma_separated=False).create()
+        grid = without_footnotes(Grid.find(label, "row", lambda: rows, options))
+    options = replace(options, decimal=mark)
+    with scan_rows((row.cells for row in grid.body()), len(grid.header.cells)) as cells:
+        return TypedTable(target, grid, cells, options, comma_separated=False).create()
+
+
+def _decimal_mark(grid: Grid, null: str | None) -> str:
+    """The mark of the numbers that were typed as text. The others have none to find."""
+    body = [row.cells for row in grid.body()]
+    columns = []
+    for position, name in enumerate(grid.names()):
+        cells = (row[position] for row in body)
+        texts = (cell for cell in cells if type(cell) is str and cell.strip() != null)
+        columns.append(Column(position, name, texts))
+    return decimal_mark(columns, grid.locate, comma_separated=False)
 
 
 def _with_mark(cell: str, mark: str) -> str:
     return cell.replace(".", mark) if isinstance(cell, _Number) else cell
 
 
-def _read_sheet(path: Path, name: str | None) -> tuple[str, list[Row]]:
+def _open_sheet(path: Path, name: str | None) -> tuple[CalamineSheet, CellFacts]:
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
-            # openpyxl warns of styles and extensions that it would lose if it saved the file.
-            warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-            sheet = _choose_sheet(load_workbook(file, read_only=True, data_only=True), path, name)
-            rows = [[_text(cell) for cell in row] for row in sheet.iter_rows()]
-    except (BadZipFile, ZlibError, ParseError, KeyError, ValueError):
+        # Given no name, calamine goes by the contents: many an .xls file is really .xlsx.
+        with path.open("rb") as file:
+            is_zip = file.read(2) == b"PK"
+            file.seek(0)
+            sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), path, name)
+        if not is_zip:
+            return sheet, CellFacts({}, [])
+        with ZipFile(path) as archive:
+            return sheet, cell_facts(archive, sheet.name)
+    except (CalamineError, BadZipFile, ZlibError, ParseError, LookupError, ValueError):
         raise InputError(
-            f"{path.name} is damaged, has a password or is not an .xlsx workbook. "
+            f"{path.name} is damaged, has a password or is not an Excel workbook. "
             "Open it in Excel and save it as .xlsx, without a password."
         ) from None
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    width = max(map(len, rows), default=0)
-    return sheet.title, [
-        Row(number, row + [""] * (width - len(row))) for number, row in enumerate(rows, 1) if row
-    ]
 
 
-def _choose_sheet(workbook: Workbook, path: Path, name: str | None) -> Any:
-    sheets: list[Any] = workbook.worksheets
-    for sheet in sheets:
-        # Some programs state too small a size, and openpyxl would stop reading there.
-        sheet.reset_dimensions()
+def _choose_sheet(workbook: CalamineWorkbook, path: Path, name: str | None) -> CalamineSheet:
+    def load(title: str) -> CalamineSheet:
+        return workbook.get_sheet_by_name(title, load_merged_cells=True)
+
+    sheets = [each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if name is not None:
         for sheet in sheets:
-            if sheet.title.strip().lower() == name.strip().lower():
-                return sheet
-        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+            if sheet.name.strip().lower() == name.strip().lower():
+                return load(sheet.name)
+        titles = ", ".join(repr(sheet.name) for sheet in sheets)
         raise InputError(f"{path.name} has no sheet {name!r}. Give --sheet one of {titles}.")
-    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    used = [sheet for sheet in visible if _has_rows(sheet, _is_data)] or [
-        sheet for sheet in visible if _has_rows(sheet, bool)
-    ]
+    visible = [load(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    filled = [sheet for sheet in visible if sheet.height]
+    used = [sheet for sheet in filled if any(map(_is_data, sheet.iter_rows()))] or filled
     if len(used) > 1:
-        titles = ", ".join(repr(sheet.title) for sheet in used)
+        titles = ", ".join(repr(sheet.name) for sheet in used)
         raise InputError(f"{path.name} has the sheets {titles}. Choose one with --sheet.")
-    return (used or sheets)[0]
+    return used[0] if used else load(sheets[0].name)
 
 
-def _has_rows(sheet: Any, wanted: Callable[[list[object]], bool]) -> bool:
-    return any(wanted([value for value in row if value is not None]) for row in sheet.values)
-
-
-def _is_data(values: list[object]) -> bool:
+def _is_data(row: Sequence[object]) -> bool:
     """Tell a row of a table from one of a cover sheet or a sheet of notes."""
+    values = [value for value in row if value != ""]
     return len(values) > 1 or any(isinstance(value, int | float) for value in values)
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
-    if value is None:
-        return ""
+def _rows(sheet: CalamineSheet, facts: CellFacts) -> list[Row]:
+    """The rows that are not empty, as text. A merged cell counts for each of its rows."""
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = {index: cells for index, row in enumerate(values) if any(cells := list(map(_text, row)))}
+    for (index, column), digits in facts.digits.items():
+        # A postal code is often the number 1234 in the format 00000.
+        for cell in rows.get(index, [])[column : column + 1]:
+            if isinstance(cell, _Number) and cell.isdigit():
+                rows[index][column] = _Number(cell.zfill(digits))
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if left < len(rows.get(top, ())):
+            for index in filter(rows.__contains__, range(top + 1, bottom + 1)):
+                rows[index][left] = rows[top][left]
+    return [Row(index + 1, cells) for index, cells in rows.items()]
+
+
+def _text(value: object) -> str:
     if isinstance(value, str):
-        return str(unescape(value))
+        return value
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, int | float):
+        return _Number(int(value) if abs(value) < 2**53 and value == int(value) else value)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    if isinstance(value, float) and not (value.is_integer() and abs(value) < 2**53):
-        return _Number(value)
-    if isinstance(value, int | float):
-        # A postal code is often the number 1234 in the format 00000.
-        zeros = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
-        return _Number(str(int(value)).zfill(zeros))
+    if isinstance(value, CellError):
+        return value.value if value.value in ERRORS else "#N/A"
     return str(value)

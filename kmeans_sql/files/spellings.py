@@ -1,4 +1,4 @@
-"""The ways in which a file spells numbers, dates and booleans.
+"""The ways in which a file spells numbers, booleans and missing values.
 
 Each pattern means the same to Python, which tries it on a few rows, and to DuckDB, which
 enforces it on all of them.
@@ -13,17 +13,16 @@ from kmeans_sql.backends.duckdb.local import literal
 # What DuckDB's trim() removes.
 SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
-# These stand for NULL, except in a column of text, where NA is Namibia.
-MISSING = frozenset(
-    {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N"}
-    | {"#N/A", "#N/D", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"}
-)
+ERRORS = frozenset({"#N/A", "#N/D", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"})
+# These stand for NULL in any column.
+_NULLS = ERRORS | {"", "NULL", "null", "\\N"}
+# These do too, except in a column of text, where NA is Namibia.
+MISSING = _NULLS | {"NA", "N/A", "n/a", "NaN", "nan", "None"}
 
 UNIT = re.compile(r"(?:R|US)?\$|[€£¥₹%]")
 
 _GAP = "[ \xa0\u202f]?"
 _SIGN = "[-+−]?"
-_TIME = r"[ T][0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6}0*)?)?"
 
 
 @dataclass(frozen=True)
@@ -42,17 +41,22 @@ class Spelling:
     shortcut: tuple[str, str] | None = None
     variant: str | None = None
 
+    @property
+    def is_date(self) -> bool:
+        """Whether the type is a date or a timestamp."""
+        return self.sql_type.startswith(("DATE", "TIMESTAMP"))
+
     def matches(self, text: str) -> bool:
         """Whether the text is spelled in this way."""
         return re.fullmatch(self.pattern, text) is not None
 
     def value(self, cell: str, otherwise: str) -> str:
         """SQL for the cell's value, which is `otherwise` if it is spelled in another way."""
-        text = f"NULLIF(trim({cell}), '')"
+        text = f"CASE WHEN NOT {_is_one_of(cell, _NULLS)} THEN trim({cell}) END"
         if self is TEXT:
-            return text
+            return f"CASE WHEN {_PLAIN_TEXT.format(cell=cell)} THEN {cell} ELSE {text} END"
         missing = text if self.sql_type == "VARCHAR" else "NULL"
-        rest = f"CASE WHEN {_is_missing(cell)} THEN {missing} ELSE {otherwise} END"
+        rest = f"CASE WHEN {_is_one_of(cell, MISSING)} THEN {missing} ELSE {otherwise} END"
         # Outside a CASE, DuckDB would hoist the repeated trim() and run it on every cell.
         return f"CASE WHEN {cell} IS NOT NULL THEN COALESCE({self._attempts(cell)}, {rest}) END"
 
@@ -60,7 +64,8 @@ class Spelling:
         """SQL that is true if the cell is spelled in another way."""
         failed = f"COALESCE({self._attempts(cell)}) IS NULL"
         # The first branch keeps DuckDB from a search for common parts that is slow on wide files.
-        return f"CASE WHEN {cell} IS NULL THEN false WHEN {failed} THEN NOT {_is_missing(cell)} END"
+        missing = _is_one_of(cell, MISSING)
+        return f"CASE WHEN {cell} IS NULL THEN false WHEN {failed} THEN NOT {missing} END"
 
     def _attempts(self, cell: str) -> str:
         text = f"NULLIF(trim({cell}), '')" if self is EMPTY else f"trim({cell})"
@@ -75,10 +80,16 @@ class Spelling:
         )
 
 
-def _is_missing(cell: str) -> str:
-    markers = "|".join(map(re.escape, sorted(MISSING)))
-    return f"regexp_full_match(trim({cell}), {literal(markers)})"
+def _is_one_of(cell: str, markers: frozenset[str]) -> str:
+    pattern = "|".join(map(re.escape, sorted(markers)))
+    return f"regexp_full_match(trim({cell}), {literal(pattern)})"
 
+
+# ASCII that has no space at either end, and that does not start as a NULL does.
+_PLAIN_TEXT = (
+    "strlen({cell}) = length({cell}) AND {cell} >= '$' AND NOT suffix({cell}, ' ') "
+    "AND {cell} <> 'NULL' AND {cell} <> 'null' AND {cell} <> '\\N'"
+)
 
 # DuckDB's own casts are too lenient to test with: they accept 007, 1_000 and 0x1F, and round
 # 1.5 to an integer. The shortcuts rule those out at a fraction of a pattern's cost.
@@ -165,35 +176,6 @@ def number(mark: str | None, unit: str = "", *, padded: bool = False) -> Spellin
         conversion += " || 'e-2'"
     shortcut = _PLAIN_FRACTIONS[mark] if mark and unit != "%" else None
     return Spelling("DOUBLE", pattern, conversion, shortcut, mark)
-
-
-def _dates(sql_type: str, time: str) -> list[Spelling]:
-    def reordered(separator: str, order: str, variant: str) -> Spelling:
-        date = f"([0-9][0-9]?){separator}([0-9][0-9]?){separator}([1-9][0-9][0-9][0-9])"
-        conversion = f"regexp_replace({{cell}}, '^{date}', '{order}')"
-        return Spelling(sql_type, date + time, conversion, variant=variant)
-
-    return [
-        Spelling(sql_type, "[1-9][0-9]{3}(?:-[0-9]{2}-|/[0-9]{2}/)[0-9]{2}" + time),
-        reordered("[-./]", r"\3-\2-\1", "day first"),
-        reordered("[-/]", r"\3-\1-\2", "month first"),
-    ]
-
-
-DATES = (
-    *_dates("DATE", ""),
-    Spelling(
-        "DATE",
-        "(?:[0-9]{1,2}[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} [0-9]{1,2}, )[1-9][0-9]{3}",
-        "try_strptime(replace({cell}, '-', ' '), "
-        "['%d %b %Y', '%d %B %Y', '%b %d, %Y', '%B %d, %Y'])",
-    ),
-    *_dates("TIMESTAMP", f"(?:{_TIME})?"),
-    Spelling(
-        "TIMESTAMPTZ",
-        f"[1-9][0-9]{{3}}-[0-9]{{2}}-[0-9]{{2}}{_TIME}(?:Z|[-+][0-9]{{2}}(?::?[0-9]{{2}})?)",
-    ),
-)
 
 
 def is_number(text: str) -> bool:

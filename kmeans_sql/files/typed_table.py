@@ -5,106 +5,141 @@ Only if a cell contradicts it, or the first rows leave a doubt, is the file sear
 counterexamples until every column has a spelling that fits all of its cells.
 """
 
-import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import duckdb
 
-from kmeans_sql.backends.duckdb.local import column_types, count_rows, identifier, literal
+from kmeans_sql.backends.duckdb.local import count_rows, identifier, literal
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.columns import Column, decimal_mark
-from kmeans_sql.files.grid import Grid, Row
-from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, is_number, number
+from kmeans_sql.files import dates
+from kmeans_sql.files.columns import OUTLINE, Column, decimal_mark
+from kmeans_sql.files.grid import SAMPLE_ROWS, Grid, Row
+from kmeans_sql.files.spellings import EMPTY, TEXT, Spelling, number
+from kmeans_sql.files.totals import Total, find_total
+from kmeans_sql.options import FileOptions
 
 _MISFIT = "a cell does not fit the type of its column"
-_LABEL = re.compile(r"(?i)((grand |sub)?totals?( geral| general)?|totais|sum|soma|summe|gesamt):?")
-_NUMBERS = ("BIGINT", "DOUBLE")
-
-
-class Total(NamedTuple):
-    """A last row whose `column` has a label such as Total."""
-
-    column: str
-    label: str
-    adds_up: bool
 
 
 @dataclass(frozen=True)
 class Target:
-    """The table to create, as SQL names it, and the columns that must be numbers."""
+    """The table to create, as SQL names it, and the columns that must be numbers or dates."""
 
     connection: duckdb.DuckDBPyConnection
     table: str
     numeric: Collection[str] = ()
+    dates: Collection[str] = ()
 
 
 class TypedTable:
     """Creates the target from `cells`, a scan of the grid's body."""
 
     def __init__(
-        self, target: Target, grid: Grid, cells: str, decimal: str | None, *, comma_separated: bool
+        self, target: Target, grid: Grid, cells: str, options: FileOptions, *, comma_separated: bool
     ) -> None:
         self.target = target
         self.grid = grid
-        self.cells = f"{cells} AS cells"
-        self.decimal = decimal
+        self.options = options
         self.comma_separated = comma_separated
+        self.null = options.null and options.null.strip()
+        if self.null:
+            # As the text NULL, so that a row of nothing else does not pass for a blank one.
+            marked = f"CASE WHEN trim(COLUMNS(*)) = {literal(self.null)} THEN 'NULL'"
+            cells = f"(SELECT {marked} ELSE COLUMNS(*) END AS '\\0' FROM {cells})"
+        self.cells = f"{cells} AS cells"
+        if options.date_format:
+            dates.check_format(target.connection, options.date_format)
         self.columns = self._columns(grid.sample)
+        #: For each column of codes such as 1.1 and 1.10, two that a number would confuse.
+        self.codes: dict[Column, tuple[str, str]] = {}
 
     def create(self) -> list[str]:
         """Create the table, and return what the user should know about it."""
         chosen = self._create_typed()
-        notes = list(self.grid.notes)
         total = find_total(self.target.connection, self.target.table)
-        label = self.grid.label
-        if total and total.adds_up:
-            chosen = self._create_without(total)
-            notes.append(
-                f"{label}: left out the last row, {total.label!r}, which is the sum of the others."
-            )
-        elif total:
-            notes.append(
-                f"{label}: kept the last row, {total.label!r}, as it is not the sum of the others."
-            )
-        return notes + [
-            f"{label}: {column.name} stays text, as {reason}."
-            for column in self.columns
-            if chosen[column] is TEXT and (reason := column.why_text())
-        ]
+        if total and total.is_certain:
+            chosen = self._create_without(total) or chosen
+        # Only now, since the label of a total may have stood among numbers or dates.
+        if refusal := self._refusal(chosen):
+            self.target.connection.execute(f"DROP TABLE {self.target.table}")
+            raise InputError(refusal)
+        notes = [*([total.note()] if total else []), *self._notes(chosen)]
+        return [*self.grid.notes, *(f"{self.grid.label}: {note}" for note in notes)]
 
     def _columns(self, sample: Sequence[Row]) -> list[Column]:
         numeric = {name.lower() for name in self.target.numeric}
+        dated = {name.lower() for name in self.target.dates}
+        date_format = self.options.date_format
+        # Any five digits pass for a day of Excel's, so where the dates are named, no others do.
+        only_named = dated and date_format in dates.SERIALS
         return [
             Column(
                 position,
                 name,
-                (row.cell(position) for row in sample),
-                decimal=self.decimal,
+                (cell for row in sample if (cell := row.cell(position)) != self.null),
+                decimal=self.options.decimal,
                 numeric=name.lower() in numeric,
+                dated=name.lower() in dated,
+                date_format=None if only_named and name.lower() not in dated else date_format,
             )
             for position, name in enumerate(self.grid.names())
         ]
 
     def _create_typed(self) -> dict[Column, Spelling]:
-        if chosen := self._create_from_sample():
-            return chosen
-        self._examine_all_cells()
-        chosen = self._choose()
-        self._create(chosen)
+        chosen = self._create_from_sample()
+        if not chosen:
+            self._examine_all_cells()
+            chosen = self._choose()
+            self._create(chosen)
+        self.codes = {
+            column: codes
+            for column, spelling in chosen.items()
+            if spelling.sql_type == "DOUBLE" and (codes := self._confused_codes(column))
+        }
+        if self.codes:
+            chosen |= dict.fromkeys(self.codes, TEXT)
+            self.target.connection.execute(f"DROP TABLE {self.target.table}")
+            self._create(chosen)
         return chosen
 
-    def _create_without(self, total: Total) -> dict[Column, Spelling]:
-        """Create the table anew without its total, whose label may have made a column text."""
+    def _confused_codes(self, column: Column) -> tuple[str, str] | None:
+        """Two cells such as 1.1 and 1.10, if the column is all numbered items."""
+        if column.numeric or not all(re.fullmatch(OUTLINE, value) for value in column.values):
+            return None
+        # Measurements with one decimal look the same but for 2 among 1.9 and 2.1. A long file of
+        # those is spared the scan.
+        fractions = [value.partition(".")[2] for value in column.values]
+        is_long = len(self.grid.sample) >= SAMPLE_ROWS - 1
+        if is_long and not all(fractions) and not any(each.endswith("0") for each in fractions):
+            return None
+        codes = (
+            f"SELECT DISTINCT trim({_cell(column)}) AS code FROM {self.cells} "
+            f"WHERE contains({_cell(column)}, '.')"
+        )
+        found = self.target.connection.execute(
+            f"WITH codes AS MATERIALIZED ({codes}) SELECT min(code), max(code) FROM codes "
+            f"WHERE (SELECT bool_and(regexp_full_match(code, {literal(OUTLINE)})) FROM codes) "
+            "GROUP BY rtrim(code, '0') HAVING count(*) > 1 ORDER BY ALL LIMIT 1"
+        ).fetchall()
+        return found[0] if found else None
+
+    def _create_without(self, total: Total) -> dict[Column, Spelling] | None:
+        """Create the table without its total: anew, if a label may have made a column text."""
+        connection = self.target.connection
+        table = self.target.table
+        if total.label is None:
+            rows = count_rows(connection, f"FROM {table}") - 1
+            connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {table} LIMIT {rows}")
+            return None
         (column,) = (column for column in self.columns if column.name == total.column)
         others = f"trim({_cell(column)}) IS DISTINCT FROM {literal(total.label)}"
         self.cells = f"(FROM {self.cells} WHERE {others}) AS cells"
         sample = [row for row in self.grid.sample if row.cell(column.position) != total.label]
         self.columns = self._columns(sample)
-        self.target.connection.execute(f"DROP TABLE {self.target.table}")
+        connection.execute(f"DROP TABLE {table}")
         return self._create_typed()
 
     def _create_from_sample(self) -> dict[Column, Spelling] | None:
@@ -150,28 +185,40 @@ class TypedTable:
             examined.update(claims)
 
     def _choose(self) -> dict[Column, Spelling]:
-        mark = self.decimal or decimal_mark(
+        mark = self.options.decimal or decimal_mark(
             self.columns, self.grid.locate, comma_separated=self.comma_separated
         )
         chosen = {}
         for column in self.columns:
             contenders = column.contenders()
-            if len(contenders) > 1:
+            if len(contenders) > 1 or contenders[0].variant in (".", ","):
                 contenders = [each for each in contenders if each.variant == mark] or [TEXT]
             chosen[column] = contenders[0]
-            if column.numeric and chosen[column] is TEXT:
-                raise self._not_numeric(column)
         return chosen
 
-    def _not_numeric(self, column: Column) -> InputError:
-        value = column.first_misfit()
-        fix = "Correct or empty that cell, or use --categorical if the column holds categories."
-        if is_number(value):
-            fix = "Write the column's numbers in one way, and check --decimal."
-        return InputError(
-            f"{self.grid.locate(column, value)}: cannot read {value[:60]!r} in {column.name} "
-            f"as a number. {fix}"
-        )
+    def _refusal(self, chosen: dict[Column, Spelling]) -> str | None:
+        """Why the table is of no use, if a column lacks the type that was asked for."""
+        for column, spelling in chosen.items():
+            if spelling is TEXT and (column.numeric or column.dated):
+                return column.refusal(self.grid.locate)
+        date_format = self.options.date_format
+        if date_format and not any(spelling.is_date for spelling in chosen.values()):
+            reasons = " ".join(self._notes(chosen)) or "Correct it, or leave it out."
+            return f"No column of {self.grid.label} fits --date-format {date_format!r}. {reasons}"
+        return None
+
+    def _notes(self, chosen: dict[Column, Spelling]) -> Iterator[str]:
+        for (column, spelling), heading in zip(chosen.items(), self.grid.headings(), strict=True):
+            name = column.name
+            if name != heading:
+                yield f"a further column named {heading} is read as {name}."
+            if column in self.codes:
+                one, other = self.codes[column]
+                yield f"{name} stays text, as {one!r} and {other!r} would be the same number."
+            elif spelling is TEXT and (problem := column.date_problem() or column.number_problem()):
+                yield f"{name} stays text, as {problem[0][:60]!r} {problem[1]}."
+            elif spelling in dates.NUMERIC and not column.dated:
+                yield f"{name} is read as dates, though {column.values[0]} may be a number."
 
     def _create(self, chosen: dict[Column, Spelling], bare: Collection[Column] = ()) -> None:
         fail = f"error({literal(_MISFIT)})"
@@ -200,37 +247,3 @@ class TypedTable:
 
 def _cell(column: Column) -> str:
     return f"cells.c{column.position}"
-
-
-def find_total(connection: duckdb.DuckDBPyConnection, table: str) -> Total | None:
-    """The table's last row, if it is labelled as a total."""
-    described = column_types(connection, f"FROM {table}").items()
-    texts = [name for name, kind in described if kind == "VARCHAR"]
-    numbers = [identifier(name) for name, kind in described if kind in _NUMBERS]
-    if not texts or not numbers:
-        return None
-    count = count_rows(connection, f"FROM {table}")
-    if count < 3:
-        return None
-    (last,) = connection.execute(
-        f"SELECT {', '.join(map(identifier, texts))} FROM {table} OFFSET {count - 1}"
-    ).fetchall()
-    for column, text in zip(texts, last, strict=True):
-        if text is not None and _LABEL.fullmatch(text):
-            is_total = f"{identifier(column)} IS NOT DISTINCT FROM {literal(text)}"
-            break
-    else:
-        return None
-
-    sums = ", ".join(f"sum({number}::DOUBLE)" for number in numbers)
-    groups = connection.execute(
-        f"SELECT count(*), {sums} FROM {table} GROUP BY {is_total} ORDER BY {is_total} DESC"
-    ).fetchall()
-    if groups[0][0] > 1:
-        return None
-    # The tolerance allows for cells that were rounded when the file was saved.
-    adds_up = any(
-        total and rest and math.isclose(total, rest, rel_tol=1e-4)
-        for total, rest in zip(groups[0][1:], groups[1][1:], strict=True)
-    )
-    return Total(column, text, adds_up)

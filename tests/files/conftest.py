@@ -12,10 +12,10 @@ class Reader:
         self.connection = connection
         self.folder = folder
 
-    def table(self, path, numeric=(), **options):
+    def table(self, path, numeric=(), dates=(), **options):
         self.connection.execute("DROP TABLE IF EXISTS t")
         self.contents = read_file(
-            self.connection, path, "t", FileOptions.take(options), numeric=numeric
+            self.connection, path, "t", FileOptions.take(options), numeric=numeric, dates=dates
         )
 
     def file(self, path, **options):

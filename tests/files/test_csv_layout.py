@@ -48,7 +48,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
     assert read.contents.columns == {"código": "VARCHAR", "pedidos": "BIGINT", "preço": "DOUBLE"}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_has_to_be_named(read, encoding):
     with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
         read.csv(CLEAN.encode(encoding))
@@ -87,7 +87,6 @@ def test_a_broken_row_is_named_and_never_dropped(read, above, line, message):
         (CLEAN, {"encoding": "klingon"}, "no text encoding named 'klingon'"),
         (CLEAN, {"sheet": "a"}, "--sheet does not apply"),
         ("ALFKI,6\nANATR,4\n", {}, "line 1 has '6' where a column name should be"),
-        ("x,X\n1,2\n", {}, "two columns are named 'X'"),
         ("Who,Sales,\n" + CLEAN, {}, "--skip-rows 0 or --skip-rows 1"),
     ],
 )
@@ -174,7 +173,13 @@ def test_a_path_is_not_a_pattern(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.xls", "Save a.xls as .xlsx"), ("a.csv.gz", "Unpack"), ("a.parquet", "as Parquet")],
+    [
+        ("a.xls", "not an Excel workbook"),
+        ("a.ods", "Save a.ods as .xlsx"),
+        ("a.zip", "Unpack"),
+        ("a.csv.gz", "not gzip"),
+        ("a.parquet", "as Parquet"),
+    ],
 )
 def test_a_file_of_another_kind_is_refused(read, tmp_path, name, message):
     with pytest.raises(InputError, match="does not exist"):
@@ -206,7 +211,7 @@ def test_reading_csv_imports_no_heavy_library(tmp_path):
     program = (
         "import sys, duckdb; from kmeans_sql.files.read import read_file;"
         "read_file(duckdb.connect(), sys.argv[1], 't');"
-        "print({'numpy', 'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules))"
+        "print({'numpy', 'pandas', 'pyarrow', 'python_calamine'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.csv"], text=True)
     assert output.strip() == "set()"

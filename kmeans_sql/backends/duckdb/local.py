@@ -58,6 +58,12 @@ def scan_parquet(path: Path) -> str:
     return f"read_parquet({_one_file(path)}, hive_partitioning = false)"
 
 
+def scan_parquet_parts(paths: Sequence[Path], *, partitioned: bool) -> str:
+    """SQL that reads several as one. If `partitioned`, a folder such as year=2024 is a column."""
+    files = ", ".join(map(_one_file, paths))
+    return f"read_parquet([{files}], union_by_name = true, hive_partitioning = {partitioned})"
+
+
 def scan_csv(path: Path, width: int, **settings: str | int) -> str:
     """A UTF-8 file as the text columns c0, c1, …. `settings` are those of DuckDB's read_csv."""
     columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
