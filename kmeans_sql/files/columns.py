@@ -85,13 +85,15 @@ class Column:
             value = max(self.values, key=len)
             return value, f"may be day first or month first. Use {_format_options(value)}"
         misfits = min(map(self._misfits, self._dates()), key=len)
-        if misfits and 2 * len(misfits) <= len(set(self.values)):
-            return misfits[0], (
-                "is not a date like the others. Correct that cell, or give --null "
-                f"{misfits[0][:60]!r} if it stands for no date"
-            )
         value = (misfits or self.values)[0]
-        if not self.dated and (spellings.is_number(value) or not dates.likely_formats(value)):
+        if misfits and 2 * len(misfits) <= len(set(self.values)):
+            fix = "Check --date-format, correct" if self.date_format else "Correct"
+            return value, (
+                f"is not a date like the others. {fix} that cell, or give --null {value[:60]!r} "
+                "if it stands for no date"
+            )
+        look_like_dates = all(map(dates.likely_formats, self.values))
+        if not self.dated and (spellings.is_number(value) or not look_like_dates):
             return None
         return value, f"is not read as a date. Use {_format_options(value)}"
 

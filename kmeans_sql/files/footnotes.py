@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import replace
 
 from kmeans_sql.files.grid import SAMPLE_ROWS, Grid, Row
+from kmeans_sql.files.spellings import MISSING, is_number
 from kmeans_sql.files.totals import LABEL
 
 _MARKED = re.compile(
@@ -21,7 +22,7 @@ def may_be_footnote(row: Row, header: Row) -> bool:
     text = row.cell(filled[0])
     if _MARKED.match(text):
         return True
-    return len(filled) == 1 and any(map(str.isalpha, text))
+    return len(filled) == 1 and text not in MISSING and any(map(str.isalpha, text))
 
 
 def without_footnotes(grid: Grid) -> Grid:
@@ -51,9 +52,10 @@ def _begins_notes(grid: Grid, above: list[Row], row: Row) -> bool:
         return not any(map(_MARKED.match, cells))
     is_short = len(row.cells) <= grid.header.filled[-1]
     follows_gap = row.number > above[-1].number + 1
-    follows_total = any(LABEL.fullmatch(cell.strip()) for cell in above[-1].cells)
+    totals = [each for each in above if any(LABEL.fullmatch(cell.strip()) for cell in each.cells)]
     is_wordy = len(text.split()) > max(1, *(len(cell.split()) for cell in cells))
-    return follows_total or (is_wordy and (is_short or follows_gap))
+    stands_out = is_wordy or all(map(is_number, cells))
+    return totals == above[-1:] or (stands_out and (is_short or follows_gap))
 
 
 def _text(row: Row) -> str:

@@ -115,13 +115,15 @@ def _is_data(row: Sequence[object]) -> bool:
 
 def _rows(sheet: CalamineSheet, facts: CellFacts) -> list[Row]:
     """The rows that are not empty, as text. A merged cell counts for each of its rows."""
+    values: Sequence[Sequence[object]]
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    rows = {index: cells for index, row in enumerate(values) if any(cells := list(map(_text, row)))}
+    texts = ([_text(value) for value in row] for row in values)
+    rows = {index: cells for index, cells in enumerate(texts) if any(cells)}
     for (index, column), digits in facts.digits.items():
         # A postal code is often the number 1234 in the format 00000.
-        for cell in rows.get(index, [])[column : column + 1]:
-            if isinstance(cell, _Number) and cell.isdigit():
-                rows[index][column] = _Number(cell.zfill(digits))
+        cell = Row(index, rows.get(index, ())).cell(column)
+        if cell.isdigit() and isinstance(rows[index][column], _Number):
+            rows[index][column] = _Number(cell.zfill(digits))
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         if left < len(rows.get(top, ())):
             for index in filter(rows.__contains__, range(top + 1, bottom + 1)):

@@ -1,6 +1,7 @@
 """Delimiters, encodings, titles, blank rows and broken rows."""
 
 import csv
+import gzip
 import io
 import subprocess
 import sys
@@ -215,3 +216,41 @@ def test_reading_csv_imports_no_heavy_library(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.csv"], text=True)
     assert output.strip() == "set()"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_declares_utf_16(read, encoding):
+    assert read.csv(SAVED_AS["bom"].encode(encoding)) == ROWS
+
+
+def test_gzip_is_unpacked(read, tmp_path):
+    path = tmp_path / "a.csv.gz"
+    path.write_bytes(gzip.compress(CLEAN.encode("cp1252")))
+    assert read.file(path, encoding="cp1252") == ROWS
+    path.write_bytes(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read.file(path)
+
+
+def test_a_repeated_heading_gets_a_free_name(read):
+    assert read.csv("x,X,x_2\n1,2,3\n") == [(1, 2, 3)]
+    assert read.names == ["x", "X_3", "x_2"]
+    assert read.contents.notes == ("data.csv: a further column named X is read as X_3.",)
+
+
+@pytest.mark.parametrize("top", ["", "\ufeff", "\n\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_file_with_no_header_needs_the_option(read, top, ending):
+    text = f"{top}5.1,3{ending}4.9,2\n"
+    with pytest.raises(InputError, match="--no-header"):
+        read.csv(text)
+    assert read.csv(text, no_header=True) == [(5.1, 3), (4.9, 2)]
+    assert read.names == ["column1", "column2"]
+
+
+def test_a_title_above_no_header_needs_skip_rows(read):
+    with pytest.raises(
+        InputError, match="line 2 has 2 cells, but the first row has 1.*--skip-rows"
+    ):
+        read.csv("Sales\na,2\nb,4\n", no_header=True)
+    assert read.csv("Sales\na,2\nb,4\n", no_header=True, skip_rows=1) == [("a", 2), ("b", 4)]

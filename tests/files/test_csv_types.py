@@ -144,3 +144,38 @@ def test_the_position_of_a_cell_does_not_change_its_value(read, usual, odd):
 @pytest.mark.parametrize(("cell", "value"), [("n/a", None), ("1,234.5", 1234.5), ("(2)", -2)])
 def test_a_late_surprise_in_a_column_wanted_as_numbers(read, cell, value):
     assert column(read, ["1.5"] * 300 + [cell], numeric=["x"])[-2:] == [1.5, value]
+
+
+def test_null_is_no_name(read):
+    cells = ["Null", "NULL", " null ", "\\N", "#N/A", "None", "#1", "é "]
+    assert column(read, cells) == ["Null", None, None, None, None, "None", "#1", "é"]
+
+
+@pytest.mark.parametrize("repeats", [1, SAMPLE_ROWS + 5], ids=["early", "late"])
+def test_the_null_option_that_the_message_names_works(read, repeats):
+    text = "name,x\n" + "a,1\n" * repeats + "?, ?\n??,2\n"
+    with pytest.raises(InputError, match=r"--null '\?'"):
+        read.csv(text, numeric=["x"])
+    assert read.csv(text, numeric=["x"], null="?")[-3:] == [("a", 1), (None, None), ("??", 2)]
+
+
+@pytest.mark.parametrize("repeats", [1, SAMPLE_ROWS + 5], ids=["early", "late"])
+def test_numbered_items_stay_distinct(read, repeats):
+    cells = ["1.1"] * repeats + ["1.2", "1.10"]
+    assert column(read, cells) == cells
+    assert "'1.1' and '1.10' would be the same number" in read.contents.notes[0]
+    assert column(read, cells, numeric=["x"])[-1] == 1.1
+    assert column(read, [*cells, "2.05"])[-2:] == [1.1, 2.05]
+
+
+def test_a_quoted_list_does_not_make_the_comma_a_decimal_mark(read):
+    text = 'channels,kg\n"1,2",1.250\n3,2.500\n'
+    assert read.csv(text) == [("1,2", 1.25), ("3", 2.5)]
+    assert "Use --decimal , if" in read.contents.notes[0]
+    with pytest.raises(InputError, match="line 2: cannot read '1,2'.*--decimal"):
+        read.csv(text, numeric=["channels"])
+    assert read.csv(text, decimal=",") == [(1.2, 1250), (3, 2500)]
+
+
+def test_a_comma_separated_file_has_commas_for_thousands(read):
+    assert read.csv('id,x\n1,"1,200"\n2,950\n') == [(1, 1200), (2, 950)]

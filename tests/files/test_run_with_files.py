@@ -195,3 +195,16 @@ def test_an_amount_that_is_no_number_is_refused_with_its_line(db, file):
     file.write_text("who,day,paid\n1,2024-01-01,10\n2,2024-01-02,oops\n")
     with pytest.raises(InputError, match="line 3: cannot read 'oops'"):
         db.rfm(file=file, customer="who", date="day", amount="paid", k=1)
+
+
+def test_a_file_with_only_a_header_is_refused(db, file):
+    file.write_text("a,b\n")
+    with pytest.raises(InputError, match="No rows"):
+        db.run(file=file, cols="a,b", k=1)
+
+
+def test_rfm_reads_a_file_by_the_reading_options(db, file):
+    file.write_text("A,01/02/2024,10\nB,05/02/2024,?\nNULL,06/02/2024,500\n")
+    roles = {"customer": "column1", "date": "column2", "amount": "column3"}
+    result = db.rfm(file=file, **roles, k=1, no_header=True, null="?", date_format="%d/%m/%Y")
+    assert result.rows == 2
