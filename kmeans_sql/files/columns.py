@@ -67,8 +67,8 @@ class Column:
         commas = [value for value in self.values if "," in value]
         value = (min(map(self._misfits, numbers), key=len) or commas or self.values[-1:])[0]
         fix = (
-            f"Correct that cell, give --null {value[:60]!r} if it stands for a missing value, "
-            "or use --categorical if the column holds categories."
+            f"Correct that cell, or give --null {value[:60]!r} if it stands for a missing value. "
+            "A column of categories in --cols needs --categorical."
         )
         if spellings.is_number(value):
             fix = "Write the column's numbers in one way, and check --decimal."

@@ -9,7 +9,7 @@ from kmeans_sql.files.spellings import MISSING, is_number
 from kmeans_sql.files.totals import LABEL
 
 _MARKED = re.compile(
-    r"(?i)\*+ ?\w|# |\(\d+ rows?\b|(sources?|fontes?|fuentes?|quelle|not[ae]s?|obs\.?) ?:"
+    r"(?i)\*+(\w+ \w+)? |# |\(\d+ rows?\b|(sources?|fontes?|fuentes?|quelle|not[ae]s?|obs\.?) ?:"
     r"|(generated|exported|printed)(:| on | by | at )"
 )
 
@@ -21,7 +21,8 @@ def may_be_footnote(row: Row, header: Row) -> bool:
         return False
     text = row.cell(filled[0])
     if _MARKED.match(text):
-        return True
+        # A comma may cut a note into cells, but numbers in a row of full width are data.
+        return not row.numbers or len(row.cells) < len(header.cells)
     return len(filled) == 1 and text not in MISSING and any(map(str.isalpha, text))
 
 

@@ -32,16 +32,10 @@ class Total(NamedTuple):
 
 
 class _Sum(NamedTuple):
-    """A row's number, beside the sum and the count of the others in its column that are not 0."""
+    """A row's number, and how many others in its column add up to it: none, if they do not."""
 
     value: float
-    rest: float
     terms: int
-
-    @property
-    def adds_up(self) -> bool:
-        """Whether it is their sum, allowing for cells that were rounded when the file was saved."""
-        return self.terms > 1 and math.isclose(self.value, self.rest, rel_tol=1e-4)
 
 
 def find_total(connection: duckdb.DuckDBPyConnection, table: str) -> Total | None:
@@ -76,7 +70,7 @@ def _labelled(
         if isinstance(text, str) and LABEL.fullmatch(text):
             alike = f"FROM {table} WHERE {identifier(column)} = {literal(text)}"
             if count_rows(connection, alike) == 1:
-                adds_up = any(each.adds_up for each in _sums(connection, table, row))
+                adds_up = any(each.terms > 1 for each in _sums(connection, table, row))
                 return Total(end, adds_up, column, text)
     return None
 
@@ -89,10 +83,10 @@ def _unlabelled(
     if any(isinstance(value, str) for value in row.values()):
         return None
     sums = _sums(connection, table, row)
-    right = [each for each in sums if each.adds_up and each.terms > 2]
+    right = [each for each in sums if each.terms > 2]
     if not right:
         return None
-    signs = len({each.value for each in right}) - sum(not each.adds_up for each in sums)
+    signs = len({each.value for each in right}) - sum(not each.terms for each in sums)
     if any(each.terms >= 10 for each in right):
         signs += 1
     if any(
@@ -108,12 +102,14 @@ def _sums(connection: duckdb.DuckDBPyConnection, table: str, row: Mapping[str, A
     numbers = {name: value for name, value in row.items() if isinstance(value, float) and value}
     if not numbers:
         return []
-    columns = ", ".join(map(identifier, numbers))
-    (found,) = connection.execute(
-        "SELECT sum(COLUMNS(*)::DOUBLE), count_if(COLUMNS(*) <> 0) "
-        f"FROM (SELECT {columns} FROM {table})"
+    columns = [identifier(name) for name in numbers]
+    (totals,) = connection.execute(
+        f"SELECT sum(COLUMNS(*)::DOUBLE) FROM (SELECT {', '.join(columns)} FROM {table})"
     ).fetchall()
-    return [
-        _Sum(value, found[index] - value, found[len(numbers) + index] - 1)
-        for index, value in enumerate(numbers.values())
-    ]
+    sums = []
+    for column, value, total in zip(columns, numbers.values(), totals, strict=True):
+        # The tolerance allows for cells that were rounded when the file was saved.
+        adds_up = math.isclose(value, total - value, rel_tol=1e-4)
+        terms = count_rows(connection, f"FROM {table} WHERE {column} <> 0") - 1 if adds_up else 0
+        sums.append(_Sum(value, terms))
+    return sums

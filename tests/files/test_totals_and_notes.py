@@ -37,6 +37,8 @@ def test_what_is_left_out_is_named(read, body, notes):
         (",11,", (None, 11, None)),
         ("Ana Silva,,", ("Ana Silva", None, None)),
         ("Mission: Impossible,,", ("Mission: Impossible", None, None)),
+        ("*Ana,,", ("*Ana", None, None)),
+        ("# 1,5,", ("# 1", 5, None)),
         ("\nD,,", ("D", None, None)),
     ],
 )
