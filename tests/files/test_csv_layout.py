@@ -1,6 +1,7 @@
 """Delimiters, encodings, titles, blank rows and broken rows."""
 
 import csv
+import gzip
 import io
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
     assert read.contents.columns == {"código": "VARCHAR", "pedidos": "BIGINT", "preço": "DOUBLE"}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_has_to_be_named(read, encoding):
     with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
         read.csv(CLEAN.encode(encoding))
@@ -87,7 +88,6 @@ def test_a_broken_row_is_named_and_never_dropped(read, above, line, message):
         (CLEAN, {"encoding": "klingon"}, "no text encoding named 'klingon'"),
         (CLEAN, {"sheet": "a"}, "--sheet does not apply"),
         ("ALFKI,6\nANATR,4\n", {}, "line 1 has '6' where a column name should be"),
-        ("x,X\n1,2\n", {}, "two columns are named 'X'"),
         ("Who,Sales,\n" + CLEAN, {}, "--skip-rows 0 or --skip-rows 1"),
     ],
 )
@@ -174,7 +174,13 @@ def test_a_path_is_not_a_pattern(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.xls", "Save a.xls as .xlsx"), ("a.csv.gz", "Unpack"), ("a.parquet", "as Parquet")],
+    [
+        ("a.xls", "not an Excel workbook"),
+        ("a.ods", "Save a.ods as .xlsx"),
+        ("a.zip", "Unpack"),
+        ("a.csv.gz", "not gzip"),
+        ("a.parquet", "as Parquet"),
+    ],
 )
 def test_a_file_of_another_kind_is_refused(read, tmp_path, name, message):
     with pytest.raises(InputError, match="does not exist"):
@@ -206,7 +212,45 @@ def test_reading_csv_imports_no_heavy_library(tmp_path):
     program = (
         "import sys, duckdb; from kmeans_sql.files.read import read_file;"
         "read_file(duckdb.connect(), sys.argv[1], 't');"
-        "print({'numpy', 'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules))"
+        "print({'numpy', 'pandas', 'pyarrow', 'python_calamine'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.csv"], text=True)
     assert output.strip() == "set()"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_declares_utf_16(read, encoding):
+    assert read.csv(SAVED_AS["bom"].encode(encoding)) == ROWS
+
+
+def test_gzip_is_unpacked(read, tmp_path):
+    path = tmp_path / "a.csv.gz"
+    path.write_bytes(gzip.compress(CLEAN.encode("cp1252")))
+    assert read.file(path, encoding="cp1252") == ROWS
+    path.write_bytes(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read.file(path)
+
+
+def test_a_repeated_heading_gets_a_free_name(read):
+    assert read.csv("x,X,x_2\n1,2,3\n") == [(1, 2, 3)]
+    assert read.names == ["x", "X_3", "x_2"]
+    assert read.contents.notes == ("data.csv: a further column named X is read as X_3.",)
+
+
+@pytest.mark.parametrize("top", ["", "\ufeff", "\n\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_file_with_no_header_needs_the_option(read, top, ending):
+    text = f"{top}5.1,3{ending}4.9,2\n"
+    with pytest.raises(InputError, match="--no-header"):
+        read.csv(text)
+    assert read.csv(text, no_header=True) == [(5.1, 3), (4.9, 2)]
+    assert read.names == ["column1", "column2"]
+
+
+def test_a_title_above_no_header_needs_skip_rows(read):
+    with pytest.raises(
+        InputError, match="line 2 has 2 cells, but the first row has 1.*--skip-rows"
+    ):
+        read.csv("Sales\na,2\nb,4\n", no_header=True)
+    assert read.csv("Sales\na,2\nb,4\n", no_header=True, skip_rows=1) == [("a", 2), ("b", 4)]
