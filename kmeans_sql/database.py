@@ -490,7 +490,7 @@ class Database:
         schema: str | None = None,
         timeout: float | None = None,
     ) -> Report:
-        """Describe a stored model in an HTML file or a workbook, for a reader who knows no statistics."""
+        """Describe a model in an HTML file or a workbook, for a reader who knows no statistics."""
         from kmeans_sql.commands.report import Contents, report
 
         days = _optional("since", parsing.day, since), _optional("until", parsing.day, until)

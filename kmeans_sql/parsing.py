@@ -156,7 +156,7 @@ def weights(value: Any) -> dict[str, float]:
 def top(value: Any) -> int | float:
     """Read a number of rows, or a percentage of them as a fraction."""
     percentage = str(value).strip().endswith("%")
-    found = _finite(str(value).strip().removesuffix("%")) or 0
+    found = _finite(str(value).strip().removesuffix("%")) or 0.0
     if not (0 < found <= 100 if percentage else 1 <= found < 1e12 and found.is_integer()):
         raise ValueError("a number of rows such as 20, or a share such as 1%")
     return found / 100 if percentage else int(found)

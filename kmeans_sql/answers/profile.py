@@ -147,8 +147,8 @@ def read_profile(rows: Profiled) -> Profile:
     if sum(counted.values()) != model.fitted_rows or not set(counted) <= set(model.ids):
         if rows.marker and sum(counted.values()) > model.fitted_rows:
             raise InputError(
-                f"The key {', '.join(rows.version.layout.key)} is repeated in {rows.wanted.source}, "
-                "so its rows cannot be told apart. Mend the source, or fit again with --keep."
+                f"The key {', '.join(rows.version.layout.key)} is repeated in "
+                f"{rows.wanted.source}. Mend the source, or fit again with --keep."
             )
         raise edited_error(model.name)
     scans.read_levels()

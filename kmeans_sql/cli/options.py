@@ -86,7 +86,9 @@ reading_options = stacked(
     click.option("--no-header", is_flag=True, help="The first row is data: column1, column2, ..."),
     click.option("--null", metavar="TEXT", help="One more spelling of a missing value, such as ?."),
     click.option(
-        "--date-format", metavar="FORMAT", help="How dates are written, such as %d/%m/%Y."
+        "--date-format",
+        metavar="FORMAT",
+        help="How dates are written: such as %d/%m/%Y, or excel, or unix.",
     ),
 )
 file_options = stacked(

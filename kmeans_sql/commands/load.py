@@ -10,23 +10,26 @@ from kmeans_sql.backends.duckdb.local import identifier, in_memory
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
 from kmeans_sql.errors import InputError
+from kmeans_sql.files import frames
 from kmeans_sql.files.read import read_file, require_rows, table_name
 from kmeans_sql.options import FileOptions
-from kmeans_sql.parsing import File
+from kmeans_sql.parsing import File, Frame, is_frame
 from kmeans_sql.publish.tables import check_table_name, hold_table, named_table, short_name
 from kmeans_sql.results import Loaded
 
 
 def load(
     engine: Engine,
-    file: File,
+    file: File | Frame,
     name: str | None,
     options: FileOptions,
     controls: Controls,
     timeout: float | None,
 ) -> Loaded:
-    """Read a file into a table. The `timeout` does not count the reading of the file."""
-    path = Path(file)
+    """Read a file or a frame into a table. The `timeout` does not count the reading of a file."""
+    if is_frame(file) and not name:
+        raise InputError("A frame has no name. Give that of the table to make.")
+    path = Path("the frame" if is_frame(file) else file)
     name = name or names.dotted([table_name(path)])
     with engine.deadline.after(timeout):
         wanted = named_table(engine, name, controls.schema, "--table")
@@ -34,7 +37,10 @@ def load(
         _plan_output(engine, wanted, controls.replace)
     engine.progress(f"Reading {path}")
     with in_memory() as local:
-        contents = read_file(local, path, "file", options)
+        if is_frame(file):
+            contents = frames.register(local, file, options)
+        else:
+            contents = read_file(local, path, frames.NAME, options)
         require_rows(path, contents)
         stored = {column: _stored(engine, column) for column in contents.columns}
         if len({name.lower() for name in stored.values()}) < len(stored):
@@ -46,7 +52,8 @@ def load(
             table, exists = _plan_output(engine, wanted, controls.replace)
             engine.progress(f"Writing {table.name}")
             publish = engine.replace_table if exists else engine.create_table
-            bulk_copy(engine).load(local, f"SELECT {renamed} FROM file", types, table, publish)
+            rows = f"SELECT {renamed} FROM {frames.NAME}"
+            bulk_copy(engine).load(local, rows, types, table, publish)
             engine.confirm_rows(table, contents.rows)
     columns = {column.name: column.type for column in engine.table_columns(table)}
     return Loaded(

@@ -9,7 +9,7 @@ from typing import Any, Self
 from kmeans_sql import names
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
-from kmeans_sql.data.features import Category, Feature, Time, as_number
+from kmeans_sql.data.features import Category, Feature, Time, Timestamp, as_number
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import InputError
@@ -98,7 +98,9 @@ class Request:
                 shop = OrderTable.find(self.store.engine, replace(own, timezone=zone))
                 with shop.engine.transaction():
                     day = max(latest, shop.latest() or latest)
-        return Source.find(engine, None, table.customers(day and engine.dialect.literal(day)))
+        return Source.find(
+            engine, None, table.customers(engine.dialect.literal(day) if day else None)
+        )
 
     @contextmanager
     def transaction(self, engine: Engine, source: Source) -> Iterator[None]:
@@ -129,7 +131,8 @@ class Request:
         orders = self.model.orders
         numeric = [feature.column for feature in self.model.features if not feature.is_text]
         numeric += [orders.amount] if orders else []
-        dates = [orders.date] if orders else []
+        dates = [f.column for f in self.model.features if isinstance(f, Timestamp)]
+        dates += [orders.date] if orders else []
         with open_rows(file, reading, self.store.engine, numeric, export, dates) as opened:
             rows = replace(self.rows, table=opened.table)
             yield opened.engine, replace(self, rows=rows), opened.contents.notes

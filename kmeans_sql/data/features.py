@@ -20,7 +20,8 @@ Shown = float | str | date | timedelta
 _EPOCH = datetime(1970, 1, 1)
 _DAY = timedelta(days=1)
 _LENGTH = re.compile(
-    r"(?:(?P<days>-?[\d.]+) ?(?:d|days?),? ?)?(?:(?P<hours>\d+):(?P<minutes>\d+):(?P<seconds>[\d.]+))?"
+    r"(?:(?P<days>-?[\d.]+) ?(?:d|days?),? ?)?"
+    r"(?:(?P<hours>\d+):(?P<minutes>\d+):(?P<seconds>[\d.]+))?"
 )
 
 
@@ -235,7 +236,8 @@ class Timestamp(Time):
             return _EPOCH + since
         except OverflowError:
             raise InputError(
-                f"{self.column} has dates outside the years 1 to 9999. Filter them out with --where."
+                f"{self.column} has dates outside the years 1 to 9999. "
+                "Filter them out with --where."
             ) from None
 
 

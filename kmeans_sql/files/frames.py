@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, InvalidInputException, NotImplementedException
 
 from kmeans_sql.backends.catalog import Table
 from kmeans_sql.backends.duckdb.engine import DuckDBEngine
 from kmeans_sql.backends.duckdb.local import column_types, count_rows, in_memory
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.read import FileContents, OpenFile, open_file
+from kmeans_sql.files.read import FileContents, OpenFile, open_file, watched
 from kmeans_sql.options import FileOptions
 from kmeans_sql.parsing import File, Frame, is_frame
 
@@ -34,6 +34,9 @@ def register(connection: DuckDBPyConnection, frame: Frame, options: FileOptions)
         connection.register(NAME, frame)
     except ImportError as error:
         raise _lacking(error.name or "pyarrow") from error
+    except (NotImplementedException, InvalidInputException) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Cannot read the frame. Convert or drop the column. {cause}") from error
     rows = f"FROM {NAME}"
     return FileContents(count_rows(connection, rows), column_types(connection, rows), ())
 
@@ -49,16 +52,12 @@ def open_rows(
 ) -> Iterator[OpenFile]:
     """As `open_file`, for a frame too."""
     if not is_frame(rows):
-        with open_file(rows, options, watcher, numeric, export) as opened:
+        with open_file(rows, options, watcher, numeric, export, dates) as opened:
             yield opened
         return
     with in_memory() as connection:
         contents = register(connection, rows, options)
-        engine = _FrameEngine(connection, owned=True)
-        engine.location = "a frame in memory"
-        engine.echo = watcher.echo
-        engine.progress = watcher.progress
-        with engine.deadline.after(watcher.deadline.seconds):
+        with watched(_FrameEngine(connection, owned=True), "a frame in memory", watcher) as engine:
             yield OpenFile(engine, NAME, contents)
 
 

@@ -119,9 +119,15 @@ def open_file(
             connection, file, table_name(file), options, numeric=numeric, dates=dates
         )
         require_rows(file, contents)
-        engine = DuckDBEngine(connection, owned=True)
-        engine.location = str(file)
-        engine.echo = watcher.echo
-        engine.progress = watcher.progress
-        with engine.deadline.after(watcher.deadline.seconds):
+        with watched(DuckDBEngine(connection, owned=True), str(file), watcher) as engine:
             yield OpenFile(engine, dotted([table_name(file)]), contents)
+
+
+@contextmanager
+def watched(engine: DuckDBEngine, location: str, watcher: Engine) -> Iterator[DuckDBEngine]:
+    """An engine in memory, with the progress, the echo and the deadline of another."""
+    engine.location = location
+    engine.echo = watcher.echo
+    engine.progress = watcher.progress
+    with engine.deadline.after(watcher.deadline.seconds):
+        yield engine

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
+from typing import Any
 
+import matplotlib.dates
 from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from kmeans_sql.data.features import Category, Feature, Interval, Log, Timestamp, unscaled
@@ -105,9 +106,10 @@ def label_axis(axis: Axis, ruler: Ruler, most: int = 7, slant: bool = False) -> 
                 label.set(rotation=35, rotation_mode="anchor", horizontalalignment="right")
     elif isinstance(feature, Timestamp):
         # matplotlib counts days from 1970 too.
-        locator = AutoDateLocator(minticks=2, maxticks=max(most - 1, 5))
+        dates: Any = matplotlib.dates
+        locator = dates.AutoDateLocator(minticks=2, maxticks=max(most - 1, 5))
         axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator))
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif isinstance(feature, Log):
         name += " (log scale)"
         marks = _log_marks(math.expm1(min(places)), math.expm1(max(places)), most)

@@ -139,7 +139,8 @@ class Overall:
 
     def _compare(self, values: Sequence[float], axis: int, offset: float) -> str:
         if isinstance(self.feature, Category):
-            return f"{percent(max(0, min(1, values[axis])))} of this segment, {percent(self.means[axis])} of all"
+            own = max(0, min(1, round(values[axis], 9)))
+            return f"{percent(own)} of this segment, {percent(self.means[axis])} of all"
         # The mean of logarithms is not what a reader would get by averaging the column.
         usual = "the typical" if self.feature.kind in ("log", "ordinal") else "the average of"
         average = f"{usual} {self.show(self.means)}"

@@ -12,6 +12,8 @@ from kmeans_sql.errors import DatabaseError, InputError
 from kmeans_sql.options import Orders
 from kmeans_sql.rfm import COLUMNS
 
+_CONVERTING = "in a --query on a table. For a file, `load` makes one"
+
 
 @dataclass(frozen=True)
 class OrderTable:
@@ -149,7 +151,7 @@ class OrderTable:
         if column.kind != "time":
             raise InputError(
                 f"--date needs a date or a timestamp, but {column.name} is {column.type}. "
-                "Convert it in a --query."
+                f"Convert it {_CONVERTING}."
             )
         if self.orders.timezone and self._is_zoned:
             return self.engine.dialect.macro("in_zone", self.orders.timezone, quoted)
@@ -167,7 +169,7 @@ class OrderTable:
         if odd is not None:
             raise InputError(
                 f"{self.orders.date} holds the text {odd!r}, and --date reads text only as "
-                "YYYY-MM-DD. Write the dates that way, or convert them in a --query."
+                f"YYYY-MM-DD. Write the dates that way, or convert them {_CONVERTING}."
             )
 
     def _amount(self) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from PIL import Image
 
 from kmeans_sql import InputError
 from kmeans_sql.reports import sample, style
+from kmeans_sql.results.text import amount
 
 duckdb_only = pytest.mark.engines("duckdb")
 
@@ -237,4 +238,4 @@ def test_ninety_clusters_have_ninety_looks():
 
 @given(st.floats(-1e30, 1e30, allow_subnormal=False))
 def test_an_amount_keeps_three_digits(value):
-    assert float(style.amount(value).replace(",", "")) == pytest.approx(value, rel=0.0051)
+    assert float(amount(value).replace(",", "")) == pytest.approx(value, rel=0.0051)
