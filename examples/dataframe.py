@@ -1,6 +1,9 @@
-"""Cluster a pandas DataFrame through a DuckDB connection, and get a DataFrame back."""
+# %% [markdown]
+# # Clustering a DataFrame
+#
+# Run this as a script, or cell by cell in Jupyter (with Jupytext) or VS Code.
 
-import duckdb
+# %%
 import pandas as pd
 
 import kmeans_sql
@@ -13,11 +16,29 @@ shoppers = pd.DataFrame(
     }
 )
 
-connection = duckdb.connect()
-connection.register("shoppers", shoppers)
+# %% [markdown]
+# A frame needs no database. In a notebook, `result` alone shows as a table.
 
-with kmeans_sql.connect(connection) as db:
-    db.run("shoppers", ["visits", "spend"], k=2, key="name", labels=["Casual", "Regular"])
+# %%
+result = kmeans_sql.run(shoppers, ["visits", "spend"], k=2, labels=["Casual", "Regular"])
+print(result)
 
-clusters = connection.sql("SELECT name, cluster_label FROM shoppers_clusters").df()
-print(shoppers.merge(clusters, on="name").to_string(index=False))
+# %% [markdown]
+# The rows come back in their own order, each with its cluster.
+
+# %%
+print(result.to_pandas()[["name", "visits", "spend", "cluster_label"]].to_string(index=False))
+
+# %% [markdown]
+# To keep the model, load the frame into a database. This one is in memory.
+
+# %%
+db = kmeans_sql.connect(":memory:")
+db.load(shoppers, "shoppers")
+db.run("shoppers", ["visits", "spend"], k=2, labels=["Casual", "Regular"])
+print(db.profile("shoppers", sum="spend"))
+
+# %%
+newcomers = pd.DataFrame({"name": ["Gil", "Helena"], "visits": [1, 26], "spend": [30.0, 9000.0]})
+print(db.predict("shoppers", table=newcomers).to_pandas())
+print(db.outliers("shoppers", 1, table=newcomers))

@@ -50,5 +50,7 @@ def _scheme(target: Any) -> str:
         if re.search(r"(?i)(password|pwd)\s*=|:[^\\/]*@", target):
             return "that connection string"
         return "duckdb"
-    package = type(target).__module__.split(".")[0].lstrip("_")
+    if hasattr(target, "extract_statements"):
+        return "duckdb"  # Its connection, or a wrapper of one, such as dbt's session.
+    package = type(target).__module__.split(".")[0]
     return str(target.name) if package == "sqlalchemy" and hasattr(target, "url") else package

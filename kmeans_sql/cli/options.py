@@ -88,7 +88,7 @@ reading_options = stacked(
     click.option(
         "--date-format",
         metavar="FORMAT",
-        help="How dates are written: such as %d/%m/%Y, or excel, or unix.",
+        help="How dates are written: %d/%m/%Y, say, or excel, or unix.",
     ),
 )
 file_options = stacked(

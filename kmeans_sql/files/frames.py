@@ -1,5 +1,6 @@
 """Frames of pandas, Polars and Arrow: DuckDB scans them where they are, and makes them."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -52,6 +53,11 @@ def open_rows(
 ) -> Iterator[OpenFile]:
     """As `open_file`, for a frame too."""
     if not is_frame(rows):
+        if not isinstance(rows, str | os.PathLike):
+            raise InputError(
+                "The rows must be a path, a pandas or Polars DataFrame or an Arrow table, "
+                f"not {type(rows).__name__}."
+            )
         with open_file(rows, options, watcher, numeric, export, dates) as opened:
             yield opened
         return
@@ -66,7 +72,7 @@ def make_frame(connection: DuckDBPyConnection, query: str, library: str) -> Any:
     for needed in (library, "pyarrow") if library == "polars" else (library,):
         if find_spec(needed) is None:
             raise _lacking(needed)
-    return getattr(connection.execute(query), _MAKERS[library])()
+    return getattr(connection.sql(query), _MAKERS[library])()
 
 
 def _lacking(library: str) -> InputError:

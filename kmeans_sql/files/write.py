@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -168,14 +169,20 @@ def write_sheet(workbook: Any, sheet: Sheet) -> Any:
     check_size(0, len(sheet.columns))
     page = workbook.add_worksheet(re.sub(r"[\[\]:*?/\\]", "_", sheet.name)[:31].strip("'"))
     heading = workbook.add_format({"bold": True, "bottom": 1})
+    over_figures = workbook.add_format({"bold": True, "bottom": 1, "align": "right"})
     highlight = workbook.add_format({"bold": True, "bg_color": "#FFF2CC"})
     day = workbook.add_format({"num_format": "yyyy-mm-dd"})
     moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
 
     widths = [max(len(name), 10) for name in sheet.columns]
-    for column, name in enumerate(sheet.columns):
-        page.write_string(0, column, name, heading)
-    for row, values in enumerate(sheet.rows, 1):
+    rows = iter(sheet.rows)
+    first = list(islice(rows, 1))
+    for column, (name, value) in enumerate(
+        zip(sheet.columns, chain(*first, repeat(None)), strict=False)
+    ):
+        is_figure = isinstance(value, int | float | Decimal | date)
+        page.write_string(0, column, name, over_figures if is_figure else heading)
+    for row, values in enumerate(chain(first, rows), 1):
         check_size(row, len(values))
         for column, value in enumerate(values):
             if value is None:

@@ -15,12 +15,12 @@ from kmeans_sql.data.features import Category, Feature, Timestamp, unscaled
 from kmeans_sql.publish.describe import describe
 from kmeans_sql.reports import style
 from kmeans_sql.reports.facts import MAX_RUNS, Facts, change_of, history_of
-from kmeans_sql.reports.heatmap import Line, lines_of, shade
 from kmeans_sql.reports.sample import Scores
 from kmeans_sql.reports.scatter import scatter
 from kmeans_sql.reports.style import render
 from kmeans_sql.reports.timeline import Timeline
 from kmeans_sql.results import Profile
+from kmeans_sql.results.lines import Line, lines_of, shade
 from kmeans_sql.results.printing import headline
 from kmeans_sql.results.text import amount, percent, rough
 from kmeans_sql.rfm import MEANINGS

@@ -11,8 +11,8 @@ from kmeans_sql.backends.bulk import bulk_copy
 from kmeans_sql.files.atomic import Replacing
 from kmeans_sql.files.write import MAX_ROWS, is_excel_date, new_workbook, query_sheet, write_sheet
 from kmeans_sql.publish.describe import describe
-from kmeans_sql.reports.heatmap import lines_of
 from kmeans_sql.results import Profile
+from kmeans_sql.results.lines import lines_of
 from kmeans_sql.results.printing import headline
 from kmeans_sql.results.text import shown
 
@@ -163,13 +163,10 @@ def _rows(workbook: Any, rows: Profiled, count: int) -> None:
 
 
 def _pattern(values: Sequence[Any]) -> str:
-    """One number format for a line, with three digits of its largest value."""
+    """One number format for a line, with at least three digits of its largest value."""
     largest = max((abs(value) for value in values if isinstance(value, float)), default=0)
-    if 0 < largest < 0.01:
-        return "0.00E+00"
-    return _COUNT + (
-        "" if largest >= 100 else ".0" if largest >= 10 else ".00" if largest >= 1 else ".000"
-    )
+    patterns = ((1000, _COUNT), (10, "#,##0.0"), (1, "0.00"), (0.01, "0.000"), (1e-300, "0.00E+00"))
+    return next((pattern for least, pattern in patterns if largest >= least), _COUNT)
 
 
 def _width(texts: Sequence[str]) -> int:

@@ -22,10 +22,12 @@ from kmeans_sql.results import (
     Share,
     Step,
 )
+from kmeans_sql.results.lines import lines_of
 from kmeans_sql.results.text import Figure, Grid, Page, percent, shown, table
 
 #: The table of clusters has the centres in at most this many columns.
 MAX_COLUMNS = 24
+_NOUNS = {"monetary": "monetary value"}
 #: Scores of about 1 read best with a fixed number of decimals.
 _DECIMALS = {"silhouette": 3, "davies_bouldin": 3, "gap": 3, "hierarchy": 2}
 
@@ -95,7 +97,10 @@ def classified(scored: Scored) -> str:
 
 def headline(profile: Profile, segment: SegmentProfile) -> str:
     """Such as "Loyal is 35% of customers and 69% of revenue"."""
-    shares = [(f"{profile.noun}s", segment.size / profile.overall.size), *segment.share.items()]
+    shares: list[tuple[str, float | None]] = [
+        (f"{profile.noun}s", segment.size / profile.overall.size)
+    ]
+    shares += [(_NOUNS.get(name, name), share) for name, share in segment.share.items()]
     *first, last = (f"{percent(share)} of {name}" for name, share in shares if share is not None)
     return f"{segment.label} is {', '.join(first)}{' and ' if first else ''}{last}"
 
@@ -104,7 +109,7 @@ def _profile(profile: Profile) -> list[Grid | str]:
     segments = [*profile.clusters, profile.overall]
     overall = profile.overall
 
-    def shares(values: Iterable[float | None]) -> list[Figure]:
+    def shares(values: Iterable[Any]) -> list[Figure]:
         return [Figure("" if share is None else f"{share:.1%}") for share in values]
 
     rows: list[list[Any]] = [
@@ -114,13 +119,11 @@ def _profile(profile: Profile) -> list[Grid | str]:
     for name in overall.sum:
         rows.append([name, "sum", *(s.sum[name] for s in segments)])
         rows.append(["", "share", *shares(s.share[name] for s in segments)])
-    for name in overall.mean:
-        rows.append([name, "mean", *(s.mean[name] for s in segments)])
-        rows.append(["", "median", *(s.median.get(name) for s in segments)])
-    for name, levels in overall.levels.items():
-        for place, level in enumerate(levels):
-            own = shares(s.levels[name].get(level) for s in segments)
-            rows.append(["" if place else name, level, *own])
+    before = None
+    for line in lines_of(profile):
+        cells = shares(line.values) if line.is_share else line.values
+        rows.append(["" if line.column == before else line.column, line.figure, *cells])
+        before = line.column
     sentences = "\n".join(f"{shown(headline(profile, segment))}." for segment in profile.clusters)
     return [Grid(["column", "figure", *(s.label for s in segments)], rows, leading=2), sentences]
 

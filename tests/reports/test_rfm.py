@@ -357,3 +357,74 @@ def test_a_model_of_the_first_release_is_known_by_its_query(box):
     old = {name: layout[name] for name in ("key", "published", "columns")}
     box.bookkeeping.update("models", {"model": made.model}, {"layout": json.dumps(old)})
     assert box.db.refresh(made.model).fitted.orders == made.fitted.orders is not None
+
+
+@given(
+    seed=st.integers(0, 99), days=st.integers(1, 40), by_order=st.booleans(), dated=st.booleans()
+)
+def test_a_window_counts_only_its_days(box, seed, days, by_order, dated):
+    rng = random.Random(seed)
+    rows = [
+        (
+            rng.randrange(12),
+            i // 2 if by_order else i,
+            END - dt.timedelta(rng.randrange(60)),
+            rng.randrange(-5, 50),
+        )
+        for i in range(60)
+    ]
+    box.sql("DROP TABLE IF EXISTS {orders}")
+    create(box, rows)
+    as_of = END - dt.timedelta(5) if dated else None
+    options = {"order": "ref" if by_order else None, "as_of": as_of}
+    rfm(box, k=1, window=f"{days}d", replace=True, force=True, **options)
+    whole = reference(rows, by_order, as_of)
+    latest = max(day for _, _, day, paid in rows if paid >= 0)
+    end = as_of or latest
+    inside = [row for row in rows if 0 <= (end - row[2]).days < days or row[2] > end]
+    recent = reference(inside, by_order, as_of or END)
+    expected = {who: (own[0], *recent.get(who, (0, 0, 0))[1:]) for who, own in whole.items()}
+    assert figures(box) == expected
+
+
+def test_a_time_zone_says_where_a_day_begins(box, way):
+    zoned = {"spark": "TIMESTAMP", "mssql": "DATETIMEOFFSET"}.get(box.name, "TIMESTAMPTZ")
+    tokyo = "Tokyo Standard Time" if box.name == "mssql" else "Asia/Tokyo"
+    moments = ["2024-01-01 14:00:00+00:00", "2024-01-01 16:00:00+00:00"]
+    create(box, [(i, i, moment, 5 + i) for i, moment in enumerate(moments)], date=zoned)
+    assert rfm(box, k=2, timezone=tokyo).clusters[0].center["recency"] == pytest.approx(1)
+    Nights(box, way, "orders_rfm").refresh()
+    assert figures(box) == {0: (1, 1, 5), 1: (0, 1, 6)}
+    for zone in ("Mars/Olympus", "+09:00"):
+        with pytest.raises(InputError, match="Europe/Lisbon"):
+            rfm(box, timezone=zone)
+
+
+def test_predict_sums_up_orders_from_the_shops_own_latest_day(box, tmp_path):
+    rows = [
+        (who, n, END - dt.timedelta(30 * who + n), 10 + who) for who in range(8) for n in range(2)
+    ]
+    create(box, [*rows, (7, 9, END, None), (7, 9, END, 999)])
+    result = rfm(box, k=2, where="ref < 9", window=200)
+    columns = "who, recency, frequency, monetary, cluster_id"
+    published = box.read("orders_rfm_clusters", columns)
+    box.cli("predict", "orders_rfm", "--table", box.ref("orders"), "--output", "scored")
+    assert box.read("scored", columns) == published
+    create(box, rows[-2:], "few")
+    box.db.predict("orders_rfm", table=box.ref("few"), output="scored")
+    assert box.read("scored", columns) == published[-1:]
+    (tmp_path / "o.csv").write_text("who,ref,placed,total\n1,1,21/12/2023,5\n")
+    for as_of, recency in ((None, 10), ("2024-01-01", 11)):
+        scored = box.db.predict("orders_rfm", file=tmp_path / "o.csv", as_of=as_of)
+        assert scored.to_pandas().recency.tolist() == [recency]
+    assert not [c for c in result.clusters if "recency" in c.description]
+    assert "no usable amount in total count as orders of 0 (1)" in rfm(box, k=2).warnings[0]
+
+
+@pytest.mark.parametrize(("day", "advice"), [("03/04/2024", "%d/%m/%Y"), ("45385", "excel")])
+def test_a_files_unclear_dates_name_an_option_that_works(tmp_path, day, advice):
+    (tmp_path / "o.csv").write_text(f"who,placed,total\n1,{day},5\n2,{day},7\n")
+    with kmeans_sql.connect(":memory:") as db:
+        with pytest.raises(InputError, match=f"--date-format '?{advice}"):
+            db.rfm(file=tmp_path / "o.csv", k=2, **ROLES)
+        assert db.rfm(file=tmp_path / "o.csv", k=2, date_format=advice, **ROLES).rows == 2

@@ -48,12 +48,23 @@ def lines_of(profile: Profile) -> Iterator[Line]:
         yield Line(name, "mean", False, [*(s.mean[name] for s in clusters), mean], offsets)
         medians = [*(s.median[name] for s in clusters), None]
         yield Line(name, "median", False, medians, [0] * len(clusters))
+        yield from _known(profile, name)
     for name, levels in overall.levels.items():
         for level, share in levels.items():
             shares = [segment.levels[name].get(level) for segment in clusters]
             # Cohen's h, which reads as a difference in deviations does.
             offsets = [0 if own is None else _angle(own) - _angle(share) for own in shares]
             yield Line(name, level, True, [*shares, share], offsets)
+        yield from _known(profile, name)
+
+
+def _known(profile: Profile, name: str) -> Iterator[Line]:
+    """How many rows a column's figures rest on, if that is not all."""
+    if name in profile.overall.missing:
+        counts = [s.size - s.missing.get(name, 0) for s in (*profile.clusters, profile.overall)]
+        yield Line(
+            name, f"{profile.noun}s with a value", False, counts, [0] * len(profile.clusters)
+        )
 
 
 def _angle(share: float) -> float:

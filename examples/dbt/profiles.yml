@@ -1,0 +1,6 @@
+segments:
+  target: local
+  outputs:
+    local:
+      type: duckdb
+      path: shop.duckdb
