@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test lint generate test-slow test-wheel test-postgresql-18 test-duckdb-1.5 test-spark
+.PHONY: demo test lint generate test-slow test-wheel test-postgresql-18 test-duckdb-1.5 test-dbt test-spark
 
 demo: .venv/plot.installed
 	$(BIN)/kmeans-sql demo
@@ -30,6 +30,12 @@ test-wheel: .venv/test.installed
 test-duckdb-1.5: .venv/test.installed
 	$(BIN)/pip install --quiet --upgrade --target .venv/duckdb-1.5 "duckdb==1.5.*" "duckdb-cli==1.5.*"
 	PYTHONPATH=$(CURDIR)/.venv/duckdb-1.5 KMEANS_SQL_TEST_ENGINES=duckdb $(PYTEST) -k "duckdb or files"
+
+# dbt has an environment of its own. Its latest release downloads a program from GitHub to install.
+test-dbt: .venv/test.installed
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/pip install --quiet "dbt-core<1.11" dbt-duckdb pyarrow --editable .
+	KMEANS_SQL_TEST_DBT=$(CURDIR)/.venv/dbt/bin/dbt $(BIN)/pytest tests/reports/test_examples.py -k dbt
 
 # Needs micromamba. The server lacks the extensions that two tests use, so those are skipped.
 test-postgresql-18: .venv/test.installed

@@ -1,5 +1,6 @@
 """`to_pandas` and its like: a result's rows, which are read only once they are asked for."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from kmeans_sql.backends.bulk import bulk_copy
@@ -28,7 +29,9 @@ def published_rows(engine: Engine, schema: str | None, result: Result, library: 
                 f"result, or read the table {outputs['clusters']}."
             )
         table = engine.written(outputs["clusters"].table)
-        return _frame(engine, f"SELECT * FROM {table} AS scored", library)
+        held = engine.read(f"SELECT DISTINCT cluster_label FROM {table} AS scored")
+        labels = [*latest.model.labels, *(label for (label,) in held if label is not None)]
+        return _frame(engine, f"SELECT * FROM {table} AS scored", labels, library)
 
 
 def fitted_rows(engine: Engine, model: Model, library: str) -> Any:
@@ -36,14 +39,15 @@ def fitted_rows(engine: Engine, model: Model, library: str) -> Any:
     source = find_source(engine, model)
     reader = read_as(engine, source, model.definition, features_on(source, model))
     with engine.transaction(source.whole):
-        return _frame(engine, Scoring(model, reader, list(source.columns), False).rows(), library)
+        rows = Scoring(model, reader, list(source.columns), soft=False).rows()
+        return _frame(engine, rows, model.labels, library)
 
 
 def predicted_rows(engine: Engine, request: Request, library: str) -> Any:
     """The rows of a request, with the scores."""
     source = request.source(engine)
     with request.transaction(engine, source):
-        return _frame(engine, request.scoring(engine, source).rows(), library)
+        return _frame(engine, request.scoring(engine, source).rows(), request.model.labels, library)
 
 
 def indexed_like(rows: Any, origin: Frame) -> Any:
@@ -53,6 +57,6 @@ def indexed_like(rows: Any, origin: Frame) -> Any:
     return rows
 
 
-def _frame(engine: Engine, select: str, library: str) -> Any:
+def _frame(engine: Engine, select: str, labels: Sequence[str], library: str) -> Any:
     with bulk_copy(engine).fetch(select) as (local, query):
-        return make_frame(local, query, library)
+        return make_frame(local, query, labels, library)

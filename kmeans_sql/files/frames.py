@@ -1,7 +1,7 @@
 """Frames of pandas, Polars and Arrow: DuckDB scans them where they are, and makes them."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection, InvalidInputException, NotImplementedExce
 
 from kmeans_sql.backends.catalog import Table
 from kmeans_sql.backends.duckdb.engine import DuckDBEngine
-from kmeans_sql.backends.duckdb.local import column_types, count_rows, in_memory
+from kmeans_sql.backends.duckdb.local import column_types, count_rows, in_memory, literal
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.read import FileContents, OpenFile, open_file, watched
@@ -67,11 +67,17 @@ def open_rows(
             yield OpenFile(engine, NAME, contents)
 
 
-def make_frame(connection: DuckDBPyConnection, query: str, library: str) -> Any:
-    """A query's rows as a frame of the library."""
+def make_frame(
+    connection: DuckDBPyConnection, query: str, labels: Sequence[str], library: str
+) -> Any:
+    """A query's rows as a frame of the library. `labels` are the values of its `cluster_label`."""
     for needed in (library, "pyarrow") if library == "polars" else (library,):
         if find_spec(needed) is None:
             raise _lacking(needed)
+    if library == "pandas":
+        # As a category, since a Python string for each row takes longer than the fit.
+        category = f"ENUM({', '.join(map(literal, dict.fromkeys(labels)))})"
+        query = f"SELECT * REPLACE (cluster_label::{category} AS cluster_label) FROM ({query})"
     return getattr(connection.sql(query), _MAKERS[library])()
 
 

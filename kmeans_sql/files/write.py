@@ -177,10 +177,9 @@ def write_sheet(workbook: Any, sheet: Sheet) -> Any:
     widths = [max(len(name), 10) for name in sheet.columns]
     rows = iter(sheet.rows)
     first = list(islice(rows, 1))
-    for column, (name, value) in enumerate(
-        zip(sheet.columns, chain(*first, repeat(None)), strict=False)
-    ):
-        is_figure = isinstance(value, int | float | Decimal | date)
+    cells = chain(*first, repeat(None))
+    for column, name in enumerate(sheet.columns):
+        is_figure = isinstance(next(cells), int | float | Decimal | date)
         page.write_string(0, column, name, over_figures if is_figure else heading)
     for row, values in enumerate(chain(first, rows), 1):
         check_size(row, len(values))

@@ -88,7 +88,7 @@ def test_a_file_gives_the_clusters_of_its_table(box, file):
 
 def test_notes_on_both_files_become_warnings(db, file, tmp_path):
     file.write_text("Sales\n" + CUSTOMERS)
-    first, second = db.run(file=file, cols="spend", k=2, export=tmp_path / "a.csv").warnings
+    first, *_, second = db.run(file=file, cols="spend", k=2, export=tmp_path / "a.csv").warnings
     assert "took line 2 as the header" in first
     assert "apostrophe" in second
 

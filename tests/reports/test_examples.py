@@ -1,10 +1,12 @@
 """The examples, run as a user would run them."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,9 +46,27 @@ def test_northwind(example, tmp_path):
 
 
 def test_dataframe(example):
-    assert [line.split()[-1] for line in example("dataframe.py")[1:]] == ["Casual"] * 3 + [
+    lines = example("dataframe.py")
+    first = next(place for place, line in enumerate(lines) if "Ana" in line)
+    assert [line.split()[-1] for line in lines[first : first + 6]] == ["Casual"] * 3 + [
         "Regular"
     ] * 3
+    assert "Regular is 50% of rows and 96% of spend." in lines
+    assert lines[-1].split()[::2] == ["Helena", "spend", "Regular"]
+
+
+@pytest.mark.slow
+def test_dbt(tmp_path):
+    dbt = os.environ.get("KMEANS_SQL_TEST_DBT")
+    if not dbt:
+        pytest.skip("`make test-dbt` runs this")
+    shutil.copytree(EXAMPLES / "dbt", tmp_path, dirs_exist_ok=True)
+    for _ in range(2):
+        subprocess.run([dbt, "run", "--profiles-dir", "."], cwd=tmp_path, check=True)
+    with duckdb.connect(tmp_path / "shop.duckdb") as shop:
+        regulars = shop.sql("SELECT customer_id FROM segments WHERE cluster_label = 'Regular'")
+        assert sorted(regulars.fetchall()) == [(i,) for i in range(3, 301, 3)]
+        assert shop.sql("SELECT max(version) FROM kmeans_versions").fetchone() == (2,)
 
 
 def test_recommend(example):

@@ -180,7 +180,7 @@ def test_names_stay_text(box, view):
     assert words(page, ".card bdi") == labels
     assert words(page, ".card:first-child .trait") == [
         f"{column} 1.5 62% below the average of 4",
-        f"cluster_id {level} 67% of all are {level}",
+        f"cluster_id {level} 100% of this segment, 67% of all",
     ]
     assert page.locator("img").count() == 1
     assert page.locator("img").evaluate("image => image.naturalWidth") > 500

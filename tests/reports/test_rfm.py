@@ -338,8 +338,8 @@ def test_names_are_distinct_and_follow_recency(centers):
     with kmeans_sql.connect(":memory:") as db:
         names = name_segments(db.engine, model).labels
     assert len(set(names)) == len(names)
-    stages = ["Active", "Lapsing", "Dormant"]
-    ranks = [stages.index(name.split()[0]) for _, name in sorted(zip(days, names, strict=True))]
+    stages = {"Active": 1, "Occasional": 2, "Lapsing": 2, "Dormant": 3}
+    ranks = [stages[name.split()[0]] for _, name in sorted(zip(days, names, strict=True))]
     assert ranks == sorted(ranks)
 
 

@@ -60,6 +60,11 @@ def fits(box, folder):
 def analyses(box, folder):
     box.db.choose_k("points", COLS, "2-3", restarts=1)
     box.db.explain("mixed", COLS, 2, init="first")
+    box.run("mixed", "*", 2, where="id < 9", col_weight="b=2", init="first", model="few")
+    box.db.profile("few", "size", "b")
+    box.db.outliers("few", "50%", output="odd", export=folder / "odd.csv")
+    box.db.outliers("few", table="mixed")
+    box.db.report("few", folder / "report.xlsx", profile="size")
 
 
 def nights(box, folder):
@@ -98,7 +103,7 @@ def files(box, folder):
     box.db.load(folder / "orders.csv", "orders")
     (folder / "paths.csv").write_text("id,path\n1,a\\b\n")
     box.db.load(folder / "paths.csv", "paths")
-    box.db.rfm("orders", customer="who", date="day", amount="paid", k=2, restarts=1)
+    box.db.rfm("orders", customer="who", date="day", amount="paid", window=20, k=2, restarts=1)
     query = "WITH recent AS (SELECT * FROM points WHERE id > 350) SELECT * FROM recent ORDER BY a"
     box.db.run(query=query, model="q", cols=COLS, k=2, init="first", export=folder / "out.csv")
     box.db.demo()
