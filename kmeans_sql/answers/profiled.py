@@ -12,7 +12,7 @@ from kmeans_sql.errors import InputError
 from kmeans_sql.publish.plan import find_source
 from kmeans_sql.publish.scoring import SCORE_COLUMNS, output_columns
 from kmeans_sql.publish.tables import Output
-from kmeans_sql.rfm.orders import customers_on
+from kmeans_sql.rfm.orders import OrderTable
 from kmeans_sql.store.models import Store
 from kmeans_sql.store.versions import Version
 
@@ -32,10 +32,7 @@ class Wanted:
         known = list(seen.layout.published)
         source = None
         if lacking := [name for name in (*profile, *sums) if not names.find(name, known)]:
-            if model.orders and seen.entry.as_of_given:
-                source = customers_on(store.engine, model.orders, seen.entry.as_of)
-            else:
-                source = find_source(store.engine, model)
+            source = _source(store.engine, seen, lacking, sums)
             known += [name for name in source.columns if name not in known]
             source.spell(lacking)
             if not seen.layout.key or seen.entry.unique_key is False:
@@ -48,6 +45,17 @@ class Wanted:
             return tuple(dict.fromkeys(names.match(name, known, "column") for name in given))
 
         return cls(spelled(profile), spelled(sums), source)
+
+
+def _source(engine: Engine, seen: Version, lacking: Sequence[str], sums: Sequence[str]) -> Source:
+    """The model's source. For a model of `rfm`, the `lacking` columns of its orders by customer."""
+    if seen.model.orders is None:
+        return find_source(engine, seen.model)
+    orders = OrderTable.find(engine, seen.model.orders)
+    summed = orders.source.spell(name for name in lacking if name in sums)
+    day = engine.dialect.literal(seen.entry.as_of) if seen.entry.as_of_given else None
+    columns = {name: name in summed for name in orders.source.spell(lacking)}
+    return Source.find(engine, None, orders.attributes(columns, day))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From a table of orders or order lines to a query with a row for each customer."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
@@ -64,6 +65,21 @@ class OrderTable:
         """The query that a model stores. With the SQL of a `day`, that is the reference day."""
         return self._render("customers", day)
 
+    def attributes(self, columns: Mapping[str, bool], day: str | None) -> str:
+        """A query for more columns by customer. Each is mapped to whether it is summed."""
+        dialect = self.engine.dialect
+        carried = []
+        for column in map(self.source.column, columns):
+            value = dialect.quote(column.name)
+            if column.kind == "number":
+                value = dialect.as_float(value, column.type)
+            elif columns[column.name]:
+                raise InputError(f"--sum needs a number, but {column.name} is {column.type}.")
+            elif not (column.is_moment or column.is_interval):
+                value = dialect.macro("as_text", value, column.type)
+            carried.append(value)
+        return self._render("attributes", day, carried, columns=columns)
+
     def inspect(self) -> list[str]:
         """Refuse orders that cannot be used, and describe the rows that do not count in full."""
         self.check_dates()
@@ -118,7 +134,9 @@ class OrderTable:
                 "such as Europe/Lisbon, or on SQL Server GMT Standard Time."
             ) from error
 
-    def _render(self, template: str, day: str | None = None) -> str:
+    def _render(
+        self, template: str, day: str | None = None, carried: Sequence[str] = (), **more: object
+    ) -> str:
         dialect = self.engine.dialect
         orders = self.orders
         amount, sql_type = self._amount()
@@ -132,13 +150,16 @@ class OrderTable:
             exact_amount=number if sql_type in dialect.float_by_way_of else amount,
             origin=self.origin,
             where=self.orders.where,
+            carried=carried,
             doubted=template == "doubts",
         )
         own_day = self._today if orders.as_of == "today" else f"CAST('{orders.as_of}' AS DATE)"
-        given = {"key": self.key, "order": orders.order, "as_of": day or (orders.as_of and own_day)}
-        return dialect.render(
-            f"rfm/{template}", lines=lines, today=self._today, window=orders.window, **given
-        )
+        as_of = day or (orders.as_of and own_day)
+        # A window ends with the reference day.
+        age = dialect.macro("days_between", "ordered_on", as_of or "latest")
+        recent = f"{age} < {orders.window}" if orders.window else ""
+        given = {"key": self.key, "order": orders.order, "as_of": as_of, "recent": recent}
+        return dialect.render(f"rfm/{template}", lines=lines, today=self._today, **given, **more)
 
     def _quoted(self, name: str) -> str:
         return self.engine.dialect.quote(self.source.column(name).name)

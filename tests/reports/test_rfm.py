@@ -428,3 +428,28 @@ def test_a_files_unclear_dates_name_an_option_that_works(tmp_path, day, advice):
         with pytest.raises(InputError, match=f"--date-format '?{advice}"):
             db.rfm(file=tmp_path / "o.csv", k=2, **ROLES)
         assert db.rfm(file=tmp_path / "o.csv", k=2, date_format=advice, **ROLES).rows == 2
+
+
+def test_a_profile_takes_further_columns_from_the_orders(box):
+    columns = {
+        "who": "INTEGER",
+        "placed": "DATE",
+        "total": "FLOAT",
+        "units": "INTEGER",
+        "town": "TEXT",
+    }
+    rows = [
+        (1, 0, 9.0, 1, "Rio"),
+        (1, 50, 9.0, 99, None),
+        (2, 0, 9.0, 2, "Rio"),
+        (2, 1, 0.0, None, "Faro"),
+    ]
+    rows += [(3, 5, 900.0, 7, "Faro")]
+    box.create("orders", columns, [(who, END - dt.timedelta(n), *rest) for who, n, *rest in rows])
+    rfm(box, k=2, window=30)
+    found = box.db.profile("orders_rfm", "TOWN", "units,monetary")
+    assert [(c.sum, c.missing) for c in found.clusters] == [
+        ({"units": 3, "monetary": 18}, {"town": 1}),
+        ({"units": 7, "monetary": 900}, {}),
+    ]
+    assert found.clusters[0].levels == {"town": {"Faro": 0, "Rio": 1}}

@@ -104,6 +104,7 @@ def files(box, folder):
     (folder / "paths.csv").write_text("id,path\n1,a\\b\n")
     box.db.load(folder / "paths.csv", "paths")
     box.db.rfm("orders", customer="who", date="day", amount="paid", window=20, k=2, restarts=1)
+    box.db.profile("orders_rfm", "day", "paid")
     query = "WITH recent AS (SELECT * FROM points WHERE id > 350) SELECT * FROM recent ORDER BY a"
     box.db.run(query=query, model="q", cols=COLS, k=2, init="first", export=folder / "out.csv")
     box.db.demo()

@@ -5,6 +5,9 @@ SELECT
 {% if order %}
     {{ order }} AS order_id,
 {% endif %}
+{% for value in carried %}
+    {{ value }} AS carried{{ loop.index }},
+{% endfor %}
     CAST({{ date }} AS DATE) AS ordered_on,
     CASE WHEN {{ sql.is_finite(amount) }} THEN CAST({{ exact_amount }} AS DECIMAL(18, 4)) ELSE 0 END AS paid
 {%- if doubted %},
@@ -21,8 +24,8 @@ WHERE (
 
 -- name: rfm/customers
 {# A row for each customer. A refund lowers the total, but is no purchase. With order numbers, an
-   order's lines of one day are a refund if they add up to less than nothing. A `window` is the
-   days up to the reference day, that one included. #}
+   order's lines of one day are a refund if they add up to less than nothing. Under --window, only
+   the `recent` rows are counted and summed. #}
 {% if order %}
 {% set lines %}
 SELECT customer_id, order_id, ordered_on, SUM(paid) AS paid, COUNT(*) AS line_count
@@ -32,8 +35,6 @@ FROM (
 GROUP BY customer_id, order_id, ordered_on, CASE WHEN order_id IS NULL AND paid < 0 THEN 1 ELSE 0 END
 {%- endset %}
 {% endif %}
-{% set counted = "customer_id IS NOT NULL AND (ordered_on IS NULL OR ordered_on <= " ~ (as_of or today) ~ ")" %}
-{% set recent = sql.days_between("ordered_on", as_of or "latest") ~ " < " ~ window if window else "" %}
 {% set bought = "paid >= 0" ~ (recent and " AND " ~ recent) %}
 SELECT
     customer_id AS {{ key | quote }},
@@ -50,11 +51,18 @@ FROM (
 {% else %}
         COUNT(CASE WHEN {{ bought }} THEN 1 END) AS purchases,
 {% endif %}
-        SUM({{ "CASE WHEN " ~ recent ~ " THEN paid ELSE 0 END" if window else "paid" }}) AS net
+        SUM({{ "CASE WHEN " ~ recent ~ " THEN paid ELSE 0 END" if recent else "paid" }}) AS net
+{% include "rfm/by_customer" %}
+
+) AS totals
+
+-- name: rfm/by_customer
+{# The end of a query that groups the `lines` up to the reference day. #}
+{% set counted = "customer_id IS NOT NULL AND (ordered_on IS NULL OR ordered_on <= " ~ (as_of or today) ~ ")" %}
     FROM (
 {{ lines }}
     ) AS order_lines
-{% if window and not as_of %}
+{% if recent and not as_of %}
     CROSS JOIN (
         SELECT MAX(ordered_on) AS latest
         FROM (
@@ -65,7 +73,22 @@ FROM (
 {% endif %}
     WHERE {{ counted }}
     GROUP BY customer_id
-) AS totals
+
+-- name: rfm/attributes
+{# More `columns` of the orders for each customer: the total of those that are summed, and of the
+   others the one value that the customer's rows have, if they agree. #}
+SELECT
+    customer_id AS {{ key | quote }}
+{%- for name, is_summed in columns.items() %}
+{% set value = "carried" ~ loop.index %},
+{% if is_summed %}
+    SUM(CASE WHEN {{ recent ~ " AND " if recent }}{{ sql.is_finite(value) }} THEN {{ value }} ELSE 0 END) AS {{ name | quote }}
+{%- else %}
+    CASE WHEN MIN({{ value }}) = MAX({{ value }}) THEN MIN({{ value }}) END AS {{ name | quote }}
+{%- endif %}
+{%- endfor %}
+
+{% include "rfm/by_customer" %}
 
 -- name: rfm/doubts
 {# The day of the latest purchase, and the rows that do not count in full. #}
