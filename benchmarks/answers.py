@@ -69,8 +69,13 @@ def answers(engine: str, rows: int) -> None:
             return ours(url, method, **options).seconds
 
         run = median(timed("run", table="points", cols=cols, k=5, model=m) for m in "abc")
-        questions = [("profile", {}), ("profile", {"profile": list(EXTRAS)}), ("outliers", {})]
-        seconds = [median(timed(name, model=m, **more) for m in "abc") for name, more in questions]
+        timed("run", table="points", cols=cols, k=5, model="kept", keep="income,age")
+        questions = [
+            ("profile", {"model": "kept", "profile": "income,age"}),
+            ("profile", {"model": "a", "profile": list(EXTRAS)}),
+            ("outliers", {"model": "a"}),
+        ]
+        seconds = [median(timed(name, **options) for _ in range(3)) for name, options in questions]
     print_row(engine, f"{rows:,}", run, *(f"{s:.2f} ({s / run:.0%})" for s in seconds))
 
 
@@ -79,7 +84,7 @@ if __name__ == "__main__":
     if given in ([], ["frame"]):
         frames()
     if given != ["frame"]:
-        headings = ("run, s", "profile, s", "With five more columns, s", "outliers, s")
+        headings = ("run, s", "profile of the output, s", "profile by key, s", "outliers, s")
         print_row("Engine", "Rows", *headings, header=True)
         for case in [given] if given else CASES:
             answers(*case)

@@ -102,12 +102,14 @@ class _Scans:
             columns = every[first : first + AXES_PER_SCAN]
             values = self._values(columns)
             medians = [v for v, name in zip(values, columns, strict=True) if name in self.averaged]
-            marked = {"found": engine.dialect.quote(self.rows.marker)} if self.rows.marker else {}
+            marked = (
+                {"in_source": engine.dialect.quote(self.rows.marker)} if self.rows.marker else {}
+            )
             sql = engine.dialect.render(
                 "profile/moments",
                 rows=self._relation(values | marked),
                 values=values,
-                marker=marked and "found",
+                marker=marked and "in_source",
                 medians=medians if at_once else [],
                 tiny=TINY,
             )

@@ -87,7 +87,7 @@ class Profiled:
         layout.context.check(engine, clusters.store.schema, version.model.definition)
         taken = [name.lower() for name in types]
         extras = names.beside(dict.fromkeys(lacking), taken)
-        (marker,) = names.beside(["found"], [*taken, *map(str.lower, extras.values())]).values()
+        (marker,) = names.beside(["in_source"], [*taken, *map(str.lower, extras.values())]).values()
         joined = engine.dialect.render(
             "profile/joined",
             scored=relation,

@@ -120,12 +120,12 @@ def test_rare_levels_are_counted_together(box):
 
 
 def test_dates_and_odd_names_are_profiled(box):
-    columns = {"id": "INTEGER", "a": "FLOAT", "found": "DATE", "distance": "FLOAT"}
+    columns = {"id": "INTEGER", "a": "FLOAT", "in_source": "DATE", "distance": "FLOAT"}
     days = [dt.date(2024, 1, day) for day in (1, 2, 9, 20)]
     box.create("points", columns, zip(range(4), [0.0, 1, 2, 99], days, [0.0] * 4, strict=True))
     box.run("points", "a", 2)
-    first, _ = box.db.profile("points", "found", "distance").clusters
-    assert (first.mean["found"], first.median["found"]) == (dt.date(2024, 1, 4), days[1])
+    first, _ = box.db.profile("points", "in_source", "distance").clusters
+    assert (first.mean["in_source"], first.median["in_source"]) == (dt.date(2024, 1, 4), days[1])
     assert first.share == {"distance": None}
 
 

@@ -391,7 +391,9 @@ def test_a_time_zone_says_where_a_day_begins(box, way):
     zoned = {"spark": "TIMESTAMP", "mssql": "DATETIMEOFFSET"}.get(box.name, "TIMESTAMPTZ")
     tokyo = "Tokyo Standard Time" if box.name == "mssql" else "Asia/Tokyo"
     moments = ["2024-01-01 14:00:00+00:00", "2024-01-01 16:00:00+00:00"]
-    create(box, [(i, i, moment, 5 + i) for i, moment in enumerate(moments)], date=zoned)
+    create(box, [], date=zoned)
+    for i, moment in enumerate(moments):
+        box.sql(f"INSERT INTO {{orders}} VALUES ({i}, {i}, CAST('{moment}' AS {zoned}), {5 + i})")
     assert rfm(box, k=2, timezone=tokyo).clusters[0].center["recency"] == pytest.approx(1)
     Nights(box, way, "orders_rfm").refresh()
     assert figures(box) == {0: (1, 1, 5), 1: (0, 1, 6)}

@@ -69,13 +69,14 @@ CASE WHEN {{ form.format(a) }} = {{ form.format(b) }} OR {{ a }} IS NULL AND {{ 
 (DATEDIFF(DAY, CAST('19700101' AS DATETIME2), {{ clock }}) + DATEDIFF(MILLISECOND, CAST(CAST({{ clock }} AS DATE) AS DATETIME2), {{ clock }}) / {{ 86400000.0 | literal }})
 {%- endmacro %}
 
-{# DATEADD takes no more than an INTEGER, so the days and the milliseconds are added in turn. #}
+{# DATEADD takes no more than an INTEGER, so the days, seconds and milliseconds are added in turn. #}
 {% macro from_days(days, kind) %}
 {% set day = "DATEADD(DAY, CAST(FLOOR(" ~ days ~ (" + 0.5" if kind == "date" else "") ~ ") AS INTEGER), CAST('19700101' AS DATETIME2))" %}
 {% if kind == "date" %}
 CAST({{ day }} AS DATE)
 {%- else %}
-CAST(DATEADD(MILLISECOND, CAST({{ sql.milliseconds("(" ~ days ~ " - FLOOR(" ~ days ~ "))") }} AS INTEGER), {{ day }}) AS {{ "DATETIMEOFFSET" if kind == "instant" else "DATETIME2" }})
+{% set rest = "CAST(" ~ sql.milliseconds("(" ~ days ~ " - FLOOR(" ~ days ~ "))") ~ " AS INTEGER)" %}
+CAST(DATEADD(MILLISECOND, {{ rest }} % 1000, DATEADD(SECOND, {{ rest }} / 1000, {{ day }})) AS {{ "DATETIMEOFFSET" if kind == "instant" else "DATETIME2" }})
 {%- endif %}
 {% endmacro %}
 
