@@ -59,7 +59,7 @@ from kmeans_sql.results import (
 
 if TYPE_CHECKING:
     from kmeans_sql.commands.job import JobStep
-    from kmeans_sql.commands.predict import Request
+    from kmeans_sql.commands.request import Request
     from kmeans_sql.store.runs import Run
 
 DEFAULT_TOP = 20
@@ -415,12 +415,8 @@ class Database:
         how = _reading("predict", reading, file)
         controls = self._controls(schema, replace=replace)
         if values is not None:
-            for name, value in {
-                **chosen,
-                "as_of": as_of,
-                "output": output,
-                "export": export,
-            }.items():
+            others = {**chosen, "as_of": as_of, "output": output, "export": export}
+            for name, value in others.items():
                 if value:
                     raise InputError(f"--values is one row, and does not go with {flag(name)}.")
         output = _optional("output", parsing.text, output)
@@ -758,7 +754,7 @@ class Database:
         as_of: Day | None,
         soft: bool = False,
     ) -> Request:
-        from kmeans_sql.commands.predict import Request, Rows
+        from kmeans_sql.commands.request import Request, Rows
         from kmeans_sql.store.models import find_model
 
         rows = Rows(**read_options(chosen), as_of=_optional("as_of", parsing.day, as_of))
@@ -818,9 +814,8 @@ def _noted(result: Result, rows: Input) -> Result:
 
 
 def _profiled(profile: Names | None, sums: Names | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    return read_value("profile", parsing.names, profile or ()), read_value(
-        "sum", parsing.names, sums or ()
-    )
+    columns = read_value("profile", parsing.names, profile or ())
+    return columns, read_value("sum", parsing.names, sums or ())
 
 
 def _reading(command: str, given: Mapping[str, Any], file: File | Frame) -> FileOptions:

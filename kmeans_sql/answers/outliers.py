@@ -59,9 +59,13 @@ class Search:
     columns: Mapping[str, str]
     #: The names in the relation.
     key: Sequence[str]
+    #: Whether the relation is the clusters table, which has each row's distance already.
+    published: bool = False
 
-    def among_published(self, top: int) -> Self:
-        """The same search in a clusters table, in which few rows have to be scored again."""
+    def _candidates(self, top: int) -> Reader:
+        """The rows that have to be scored."""
+        if not self.published:
+            return self.reader
         quote = self.engine.dialect.quote
         listed = ", ".join(map(str, self.yardstick.sizeable))
         copied = list(map(quote, self.columns))
@@ -70,7 +74,7 @@ class Search:
         if len(self.yardstick.sizeable) < self.yardstick.model.k:
             small = f"FROM {self.reader.relation} AS scored WHERE cluster_id NOT IN ({listed})"
             rows = f"(SELECT * FROM {rows} AS far UNION ALL SELECT {', '.join(copied)} {small})"
-        return replace(self, reader=replace(self.reader, relation=rows))
+        return replace(self.reader, relation=rows)
 
     def find(self, top: int) -> "Found":
         """Keep the `top` most unusual rows, with their clusters, scores and columns to blame."""
@@ -78,7 +82,7 @@ class Search:
         dialect = self.engine.dialect
         aliases = dict(zip(self.columns, names.numbered("value", len(self.columns)), strict=True))
         carried = {alias: alias for alias in aliases.values()}
-        scored = f"(\n{score(self.yardstick.reduced, self.reader, aliases)}\n)"
+        scored = f"(\n{score(self.yardstick.reduced, self._candidates(top), aliases)}\n)"
         kept = [*carried, "cluster_id AS nearest", "distance AS reach"]
         order = [aliases[name] for name in self._order]
         farthest = self._farthest(scored, kept, "distance IS NOT NULL", order, top)

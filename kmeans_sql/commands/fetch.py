@@ -5,7 +5,7 @@ from typing import Any
 
 from kmeans_sql.backends.bulk import bulk_copy
 from kmeans_sql.backends.engine import Engine
-from kmeans_sql.commands.predict import Request
+from kmeans_sql.commands.request import Request
 from kmeans_sql.data.snapshot import read_as
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.frames import make_frame

@@ -11,7 +11,7 @@ from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
 from kmeans_sql.commands.export import Export
 from kmeans_sql.commands.history import Destination
-from kmeans_sql.commands.predict import Request, Rows
+from kmeans_sql.commands.request import Request, Rows
 from kmeans_sql.data.points import Reader
 from kmeans_sql.data.source import Source
 from kmeans_sql.errors import InputError
@@ -45,9 +45,7 @@ def outliers(
             target = wanted.plan("outliers", source, controls.replace) if wanted else None
             engine.progress(f"Searching {source}")
             count = top if isinstance(top, int) else max(1, math.ceil(round(top * rows(), 6)))
-            found = (search.among_published(count) if searching is _own_rows else search).find(
-                count
-            )
+            found = search.find(count)
             select = f"SELECT * FROM {found.relation} AS unusual"
             warnings = []
             if target:
@@ -77,7 +75,8 @@ def _own_rows(engine: Engine, request: Request) -> Iterator[_Searched]:
         reader = Reader(engine.dialect, source.relation, features, None, model.metric.unit_length)
         columns = {there: name for name, there in renamed.items()}
         key = [renamed[name] for name in latest.layout.key]
-        yield source, Search(engine, yardstick, reader, columns, key), lambda: model.fitted_rows
+        search = Search(engine, yardstick, reader, columns, key, published=True)
+        yield source, search, lambda: model.fitted_rows
 
 
 @contextmanager

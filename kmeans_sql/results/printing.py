@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from kmeans_sql.options import Definition
@@ -136,18 +137,13 @@ def describe_profile(profile: Profile) -> str:
 def _outliers(outliers: Sequence[Outlier]) -> Grid | str:
     if not outliers:
         return "No row has a cluster."
-    first = outliers[0]
+    # A row that has no key is known by its first few values.
+    known = [row.key or dict(islice(row.values.items(), 6)) for row in outliers]
     rows = [
-        [
-            *row.key.values(),
-            Figure(f"{row.score:,.1f}"),
-            row.column,
-            row.values[row.column],
-            row.cluster_label,
-        ]
-        for row in outliers
+        [*own.values(), Figure(f"{r.score:,.1f}"), r.column, r.values[r.column], r.cluster_label]
+        for own, r in zip(known, outliers, strict=True)
     ]
-    return Grid([*first.key, "score", "column", "value", "cluster"], rows)
+    return Grid([*known[0], "score", "column", "value", "cluster"], rows)
 
 
 def describe_outliers(outliers: Sequence[Outlier]) -> str:

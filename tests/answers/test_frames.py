@@ -44,6 +44,30 @@ def test_rows_keep_their_order_and_index(seed, rows, width):
     assert (found.cluster_id.to_numpy() == side + 1).all()
 
 
+def test_the_types_of_pandas_are_features():
+    days = pd.to_datetime(["2024-01-01", "2024-01-03", "2024-06-01", "2024-06-03"]).as_unit("ns")
+    frame = pd.DataFrame(
+        {
+            "seen": days,
+            "zoned": days.tz_localize("Asia/Tokyo"),
+            "wait": pd.to_timedelta([1, 3, 50, 52], "h"),
+            "count": pd.array([1, None, 9, 9], "Int64"),
+            "size": pd.Categorical(list("SSLL")),
+            "member": [False, False, True, True],
+        }
+    )
+    result = kmeans_sql.run(frame, "*", 2, categorical="size", missing="mean")
+    assert result.clusters[1].center == {
+        "seen": pd.Timestamp("2024-06-02"),
+        "zoned": pd.Timestamp("2024-06-02", tz="Asia/Tokyo"),
+        "wait": pd.Timedelta(51, "h"),
+        "count": pytest.approx(9),
+        "size": "L",
+        "member": pytest.approx(1),
+    }
+    assert result.to_pandas().seen.tolist() == days.tolist()
+
+
 def test_a_frame_is_scanned_where_it_is():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200_000, 2)), columns=["a", "b"])
     sent = []

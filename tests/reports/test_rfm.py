@@ -421,6 +421,10 @@ def test_predict_sums_up_orders_from_the_shops_own_latest_day(box, tmp_path):
         assert scored.to_pandas().recency.tolist() == [recency]
     assert not [c for c in result.clusters if "recency" in c.description]
     assert "no usable amount in total count as orders of 0 (1)" in rfm(box, k=2).warnings[0]
+    box.sql("DROP TABLE {orders}")
+    with pytest.raises(InputError, match="Give the day with --as-of"):
+        box.db.predict("orders_rfm", table=box.ref("few"))
+    assert box.db.predict("orders_rfm", table=box.ref("few"), as_of=END).rows == 1
 
 
 @pytest.mark.parametrize(("day", "advice"), [("03/04/2024", "%d/%m/%Y"), ("45385", "excel")])
