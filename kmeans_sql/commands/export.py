@@ -10,6 +10,7 @@ from kmeans_sql.data.source import Source
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import Replacing, refuse_overwrite
 from kmeans_sql.files.write import check_export, is_workbook, write_file
+from kmeans_sql.options import Definition
 from kmeans_sql.parsing import File
 from kmeans_sql.publish.outcome import Outcome, centroids
 from kmeans_sql.publish.scoring import output_columns
@@ -37,6 +38,11 @@ class Export:
         if self.path.exists() and bulk_copy(engine).reads_file(sql, self.path):
             raise InputError(f"The source reads {self.path}. Export to another file.")
 
+    def check_model(self, engine: Engine, definition: Definition) -> None:
+        """The same for the source of a model."""
+        source = filter(None, [definition.table, definition.query, definition.where])
+        self.check_source(engine, "\n".join(source))
+
     def rows(self, engine: Engine, select: str, **more_sheets: str) -> list[str]:
         """Save a query's rows, inside a transaction, and return notes for the user.
 
@@ -50,8 +56,7 @@ class Export:
         """Save a fit's rows and centres. With every column kept, they are in the source's order."""
         check_export(self.path, result.rows + result.skipped_rows)
         definition = outcome.model.definition
-        source = filter(None, [definition.table, definition.query, definition.where])
-        self.check_source(outcome.dataset.engine, "\n".join(source))
+        self.check_model(outcome.dataset.engine, definition)
         columns = outcome.columns()
         if definition.keep == ("*",):
             columns = output_columns(list(outcome.dataset.source.columns))

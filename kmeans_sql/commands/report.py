@@ -8,8 +8,9 @@ from kmeans_sql.answers.profile import read_profile
 from kmeans_sql.answers.profiled import Profiled, Wanted
 from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
+from kmeans_sql.commands.export import Export
 from kmeans_sql.errors import InputError
-from kmeans_sql.files.atomic import check_destination, postponed
+from kmeans_sql.files.atomic import postponed
 from kmeans_sql.files.write import is_workbook
 from kmeans_sql.history.published import published_state
 from kmeans_sql.parsing import File
@@ -53,11 +54,12 @@ def report(engine: Engine, name: str, out: File, contents: Contents, controls: C
         raise InputError(
             "A workbook has no history. Leave out --since and --until, or write .html."
         )
-    check_destination(path)
     store, seen = find_model(engine, controls.schema, name)
     wanted = Wanted.find(store, seen, contents.profile, contents.sums)
     title = contents.title or seen.model.name
     with postponed() as place:
+        if is_workbook(path):
+            Export(path, engine, place).check_model(engine, seen.model.definition)
         with published_state(store, seen) as (latest, outputs):
             model = latest.model
             engine.progress(f"Reading {outputs['clusters'].table.name}")

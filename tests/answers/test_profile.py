@@ -148,6 +148,16 @@ def test_the_workbook_has_the_figures_and_keeps_text_as_text(box, tmp_path):
     assert [row[:2] for row in rows[1:]] == sorted(enumerate(frame.cluster), key=lambda r: r[1])
 
 
+@pytest.mark.engines("duckdb")
+def test_a_workbook_never_replaces_a_file_that_the_source_reads(box, tmp_path):
+    out = tmp_path / "rows.xlsx"
+    out.write_text("a\n1\n2\n9\n")
+    box.db.run(query=f"FROM read_csv('{out}')", cols="a", k=2, model="m")
+    with pytest.raises(InputError, match="The source reads"):
+        box.db.report("m", out)
+    assert out.read_text() == "a\n1\n2\n9\n"
+
+
 def test_a_workbook_too_long_for_its_rows_still_has_the_figures(box, tmp_path, monkeypatch):
     monkeypatch.setattr("kmeans_sql.reports.workbook.MAX_ROWS", 89)
     shoppers(box)

@@ -66,12 +66,12 @@ CASE WHEN {{ form.format(a) }} = {{ form.format(b) }} OR {{ a }} IS NULL AND {{ 
 
 {% macro as_days(value, type) %}
 {% set clock = "CAST(" ~ (sql.in_zone("UTC", value) if dialect.is_zoned(type) else value) ~ " AS DATETIME2)" %}
-(DATEDIFF(DAY, CAST('19700101' AS DATETIME2), {{ clock }}) + DATEDIFF(MILLISECOND, CAST(CAST({{ clock }} AS DATE) AS DATETIME2), {{ clock }}) / {{ 86400000.0 | literal }})
+(DATEDIFF(DAY, CAST('1970-01-01' AS DATETIME2), {{ clock }}) + DATEDIFF(MILLISECOND, CAST(CAST({{ clock }} AS DATE) AS DATETIME2), {{ clock }}) / {{ 86400000.0 | literal }})
 {%- endmacro %}
 
 {# DATEADD takes no more than an INTEGER, so the days, seconds and milliseconds are added in turn. #}
 {% macro from_days(days, kind) %}
-{% set day = "DATEADD(DAY, CAST(FLOOR(" ~ days ~ (" + 0.5" if kind == "date" else "") ~ ") AS INTEGER), CAST('19700101' AS DATETIME2))" %}
+{% set day = "DATEADD(DAY, CAST(FLOOR(" ~ days ~ (" + 0.5" if kind == "date" else "") ~ ") AS INTEGER), CAST('1970-01-01' AS DATETIME2))" %}
 {% if kind == "date" %}
 CAST({{ day }} AS DATE)
 {%- else %}
