@@ -66,7 +66,7 @@ def test_dbt(tmp_path):
     with duckdb.connect(tmp_path / "shop.duckdb") as shop:
         regulars = shop.sql("SELECT customer_id FROM segments WHERE cluster_label = 'Regular'")
         assert sorted(regulars.fetchall()) == [(i,) for i in range(3, 301, 3)]
-        assert shop.sql("SELECT max(version) FROM kmeans_versions").fetchone() == (2,)
+        assert shop.sql("SELECT max(version) FROM kmeans_versions").fetchall() == [(2,)]
 
 
 def test_recommend(example):
