@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
@@ -51,6 +52,11 @@ def some(candidates: Iterable[str]) -> str:
     """The first few names, for a message."""
     shown = list(candidates)
     return ", ".join(shown[:12]) + (", ..." if len(shown) > 12 else "")
+
+
+def natural(text: str) -> str:
+    """A key that sorts text with 9 before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)
 
 
 def split(line: str, delimiter: str = ",") -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """Each segment's plain means, medians and shares, in a fixed number of scans."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -73,12 +72,10 @@ class _Scans:
         self.tallies: dict[int, _Tally] = defaultdict(_Tally)
 
     def _relation(self, columns: Mapping[str, str]) -> str:
-        select = self.engine.dialect.render(
-            "select",
-            columns={"cluster_id": "cluster_id", **columns},
-            relation=self.rows.relation,
+        select = self.engine.dialect.select(
+            {"cluster_id": "cluster_id", **columns},
+            self.rows.relation,
             where=["cluster_id IS NOT NULL"],
-            fenced=False,
         )
         return f"(\n{select}\n)"
 
@@ -221,7 +218,7 @@ def _in_order(scans: _Scans, name: str, counts: Counter[str]) -> list[str]:
         key=lambda level: (
             level == OTHER,
             ranks.index(level) if level in ranks else len(ranks),
-            re.sub(r"\d+", lambda digits: digits[0].zfill(20), level),
+            names.natural(level),
         ),
     )
 

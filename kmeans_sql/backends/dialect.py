@@ -123,6 +123,16 @@ class Dialect:
         """Literal rows, to follow FROM with an alias. `types` maps each column to its type."""
         return f"(\n{self.render('typed_rows', types=types, rows=rows)}\n)"
 
+    def select(
+        self,
+        columns: Mapping[str, str],
+        relation: str,
+        where: Sequence[str] = (),
+        fenced: bool = False,
+    ) -> str:
+        """A query for named expressions over a relation, whose alias is `source`."""
+        return self.render("select", columns=columns, relation=relation, where=where, fenced=fenced)
+
     def render(self, template: str, /, **context: Any) -> str:
         """Fill the template of this name: the backend's own, else the shared one."""
         from kmeans_sql.backends.templates import environment

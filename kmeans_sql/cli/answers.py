@@ -89,10 +89,9 @@ def outliers(session: Session, **options: Any) -> None:
     """
     with session.connect(read_only=not options["output"]) as db:
         found = db.outliers(**options)
-    text = describe_outliers(found.outliers)
     if found.output or options["export"]:
-        text = describe_outliers(found.outliers[:DEFAULT_TOP])
-        text += (
-            f"\n\nWrote:     {found.rows:,} rows to {destinations(found.output, options['export'])}"
-        )
+        wrote = f"{found.rows:,} rows to {destinations(found.output, options['export'])}"
+        text = f"{describe_outliers(found.outliers[:DEFAULT_TOP])}\n\nWrote:     {wrote}"
+    else:
+        text = describe_outliers(found.outliers)
     session.show(found.to_dict(), text, found.warnings)

@@ -10,9 +10,8 @@ from kmeans_sql.backends.engine import Engine
 from kmeans_sql.commands.controls import Controls
 from kmeans_sql.commands.export import Export
 from kmeans_sql.data.source import Source
-from kmeans_sql.errors import InputError
 from kmeans_sql.files.atomic import postponed
-from kmeans_sql.history.past import Past
+from kmeans_sql.history.past import Past, check_span
 from kmeans_sql.history.published import published_state
 from kmeans_sql.parsing import File
 from kmeans_sql.publish.plan import AnswerTable
@@ -92,8 +91,7 @@ def moves(
 ) -> Moved:
     """Who changed segment between the ends of two `days`. `route` is any --from and --to."""
     since, until = days
-    if since > until:
-        raise InputError(f"--since {since} is after --until {until}. Swap them.")
+    check_span(since, until)
     with _asking(engine, name, "moved", to, controls) as question:
         past = question.past
         first = past.version_on(since)

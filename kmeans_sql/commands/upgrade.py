@@ -113,7 +113,7 @@ def _stamp_moves(moves: Output, version: Version) -> None:
         engine.write(f"UPDATE {table} SET {', '.join(map(' = '.join, stamp.items()))}")
     else:
         columns = {dialect.quote(new): dialect.quote(old) for old, new in renamed.items()} | stamp
-        rows = dialect.render("select", columns=columns, relation=table, where=(), fenced=False)
+        rows = dialect.select(columns, table)
         engine.replace_table(moves.table, f"SELECT * FROM {engine.scratch(rows).sql}")
     moves.register()
 

@@ -103,12 +103,8 @@ class Reader:
         return sql
 
     def _layer(self, relation: str, columns: Mapping[str, str], where: Sequence[str] = ()) -> str:
-        select = self.dialect.render(
-            "select",
-            columns=columns,
-            relation=relation,
-            where=where,
-            fenced=self.unit_length or not self.lazy,
+        select = self.dialect.select(
+            columns, relation, where=where, fenced=self.unit_length or not self.lazy
         )
         return f"(\n{select}\n)"
 

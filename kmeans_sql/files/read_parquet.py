@@ -1,6 +1,5 @@
 """Read a Parquet file, or a folder of its parts."""
 
-import re
 from pathlib import Path
 
 import duckdb
@@ -8,6 +7,7 @@ import duckdb
 from kmeans_sql.backends.duckdb.local import scan_parquet, scan_parquet_parts
 from kmeans_sql.errors import InputError
 from kmeans_sql.files.typed_table import Target
+from kmeans_sql.names import natural
 from kmeans_sql.options import FileOptions
 
 SUFFIXES = (".parquet", ".pq")
@@ -40,7 +40,6 @@ def _scan_folder(folder: Path) -> str:
     ]
     if not parts:
         raise InputError(f"{folder} is a folder with no Parquet file in it. Name one file.")
-    # Padding the numbers puts part-2 before part-10.
-    parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part)))
+    parts.sort(key=lambda part: natural(str(part)))
     partitioned = any("=" in str(part.parent) for part in parts)
     return scan_parquet_parts([folder / part for part in parts], partitioned=partitioned)

@@ -166,9 +166,7 @@ class Past:
     def _select(self, columns: Mapping[str, str], relation: str, condition: str) -> str:
         dialect = self.engine.dialect
         quoted = {dialect.quote(name): value for name, value in columns.items()}
-        return dialect.render(
-            "select", columns=quoted, relation=relation, where=[condition], fenced=False
-        )
+        return dialect.select(quoted, relation, where=[condition])
 
     def _confirm(self, sizes: Mapping[int, int], version: int) -> None:
         if sizes != sizes_after(self.segments[version], {}) and not self.force:
@@ -178,6 +176,12 @@ class Past:
                 f"does not add up to the sizes of version {version}. To answer from the rows "
                 "that are there, add --force."
             )
+
+
+def check_span(since: date | None, until: date | None) -> None:
+    """Refuse a --since and an --until that are the wrong way round."""
+    if since and until and since > until:
+        raise InputError(f"--since {since} is after --until {until}. Swap them.")
 
 
 def _route(origin: int | None, destination: int | None) -> int:

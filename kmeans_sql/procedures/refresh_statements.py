@@ -111,7 +111,7 @@ def fit_statements(
     limits = refresh_limits(model.definition)
     statements = {
         **scaling_statements(stored, model.definition, keep_scaling, spelling),
-        "points": _select(dialect, {name: name for name in [*carry, *xs]}, reader.points()),
+        "points": dialect.select({name: name for name in [*carry, *xs]}, reader.points()),
         "means": _update(target, steps),
         "compress": compress,
         "farthest": steps.farthest(measured, model.k, metric.squared),
@@ -193,11 +193,7 @@ def _update(target: Target, steps: Steps) -> str:
     if target.model.metric.unit_length:
         divisor = f" / COALESCE(NULLIF(SQRT({dialect.macro('squared_length', xs)}), 0), 1)"
     columns = {"cluster": "cluster", "weight": "weight"} | {x: x + divisor for x in xs}
-    return _select(dialect, columns, f"(\n{update}\n)")
-
-
-def _select(dialect: Dialect, columns: dict[str, str], relation: str) -> str:
-    return dialect.render("select", columns=columns, relation=relation, where=(), fenced=False)
+    return dialect.select(columns, f"(\n{update}\n)")
 
 
 @dataclass(frozen=True)

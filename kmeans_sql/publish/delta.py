@@ -76,12 +76,10 @@ class Delta:
         keys = dict(zip(names.numbered("key", len(self.key)), self.key, strict=True))
 
         def side(columns: Mapping[str, str], unless: str) -> str:
-            select = dialect.render(
-                "select",
-                columns={dialect.quote(name): alias for alias, name in {**keys, **columns}.items()},
-                relation=self.relation,
+            select = dialect.select(
+                {dialect.quote(name): alias for alias, name in {**keys, **columns}.items()},
+                self.relation,
                 where=[f"source.kind <> '{unless}'"],
-                fenced=False,
             )
             return f"(\n{select}\n)"
 
@@ -187,7 +185,7 @@ def _copied(outcome: Outcome) -> tuple[str, list[Column]]:
     renamed = outcome.columns().items()
     copied = {dialect.quote(there): f"source.{dialect.quote(name)}" for name, there in renamed}
     return (
-        dialect.render("select", columns=copied, relation=source.relation, where=(), fenced=False),
+        dialect.select(copied, source.relation),
         [replace(source.columns[name], name=there) for name, there in renamed],
     )
 

@@ -151,7 +151,7 @@ def moves_rows(dialect: Dialect, changes: str, key: Sequence[str], stamp: Sequen
     shown = [*moves_key(key), *MOVE_COLUMNS]
     stored = [*names.numbered("key", len(key)), *MOVE_COLUMNS[:2], *stamp]
     columns = dict(zip(map(dialect.quote, shown), stored, strict=True))
-    return dialect.render("select", columns=columns, relation=changes, where=(), fenced=False)
+    return dialect.select(columns, changes)
 
 
 def no_moves(

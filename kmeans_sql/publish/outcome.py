@@ -164,7 +164,7 @@ def centroids(dialect: Dialect, result: Result, fitted_at: datetime, headed: boo
         name = dialect.quote(renamed[feature.column])
         columns[name] = feature.decode_sql(dialect, name)
     relation = dialect.relation(types, rows)
-    return dialect.render("select", columns=columns, relation=relation, where=(), fenced=False)
+    return dialect.select(columns, relation)
 
 
 def _figures(model: Model, cluster_id: int) -> Iterator[float | str]:

@@ -37,6 +37,8 @@ def page(title: str, facts: Facts, profile: Profile, timeline: Timeline, scores:
     model = facts.model
     definition = facts.model.definition
     noun = profile.noun
+    cards = cards_of(facts)
+    ranked = most_telling(cards)
     picture = render(scatter(facts.sample, model.labels), "svg")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kmeans_sql.reports"),
@@ -61,14 +63,14 @@ def page(title: str, facts: Facts, profile: Profile, timeline: Timeline, scores:
         facts=facts,
         profile=profile,
         headline=partial(headline, profile),
-        heatmap=heatmap_of(facts, profile),
+        heatmap=heatmap_of(profile, hidden=ranked[MAX_MAPPED:]),
         model=model,
         definition=definition,
         table=definition.table and names.split(definition.table, ".")[-1],
         noun=noun,
         meanings=MEANINGS if model.orders else {},
-        cards=cards_of(facts),
-        telling=telling(facts, MAX_TRAITS),
+        cards=cards,
+        telling=ranked[:MAX_TRAITS],
         overall=overall_of(facts),
         picture=b64encode(picture).decode(),
         verdicts=verdicts_of(scores.silhouette, scores.davies_bouldin, facts.explained, noun),
@@ -186,20 +188,18 @@ def cards_of(facts: Facts) -> list[Card]:
     return cards
 
 
-def telling(facts: Facts, most: int) -> list[str]:
-    """The features that set the segments apart most. All cards show the same, so they line up."""
-    cards = cards_of(facts)
+def most_telling(cards: Sequence[Card]) -> list[str]:
+    """The features, by how far they set the segments apart. All cards show the same first few."""
     ranked = [sorted(card.traits, key=lambda trait: -abs(trait.offset)) for card in cards]
     # Each segment's strongest trait comes before any second strongest.
     by_turn = (
         sorted(turn, key=lambda trait: -abs(trait.offset)) for turn in zip(*ranked, strict=True)
     )
-    return list(dict.fromkeys(trait.column for turn in by_turn for trait in turn))[:most]
+    return list(dict.fromkeys(trait.column for turn in by_turn for trait in turn))
 
 
-def heatmap_of(facts: Facts, profile: Profile) -> list[tuple[Line, list[str]]]:
+def heatmap_of(profile: Profile, hidden: Sequence[str]) -> list[tuple[Line, list[str]]]:
     """Each line of the heatmap, with its values as text."""
-    hidden = set(facts.model.definition.cols) - set(telling(facts, MAX_MAPPED))
     return [(line, _texts(line)) for line in lines_of(profile) if line.column not in hidden]
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from kmeans_sql.errors import InputError
-from kmeans_sql.history.past import Past
+from kmeans_sql.history.past import Past, check_span
 from kmeans_sql.publish.moves import Flows
 from kmeans_sql.publish.tables import Output
 from kmeans_sql.results import Flow, Share
@@ -79,8 +79,7 @@ def read_timeline(latest: Version, outputs: Mapping[str, Output], asked: Days) -
         return Day(moment, [Share(i, s.label, s.rows) for i, s in segments[version].items()])
 
     since, until = asked
-    if since and until and since > until:
-        raise InputError(f"--since {since} is after --until {until}. Swap them.")
+    check_span(since, until)
     dated = [
         day(entry.as_of, entry.version)
         for entry in reversed(latest.log)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from kmeans_sql.data.features import Shown
 from kmeans_sql.results import Profile
@@ -26,7 +27,7 @@ class Line:
     #: For each segment, deviations from the figure of all rows.
     offsets: Sequence[float]
 
-    @property
+    @cached_property
     def shades(self) -> list[str]:
         """The colour behind each value. That of all rows is white."""
         return [shade(offset) for offset in (*self.offsets, 0)]
